@@ -1,0 +1,51 @@
+/*
+ * One request on its way through a fake. This picks its fault, writes the journal, and carries out
+ * the faults that every selector has, so that a fake deals only with its own.
+ *
+ *     call_begin -> ops->perform -> call_finish -> send the reply, or close
+ *                -> ops->drop
+ */
+#pragma once
+
+#include "fakes/core/world.h"
+
+struct call;
+
+/* Either may run from inside call_begin, or later from a timer, and either may free the call. */
+struct call_ops {
+    /* Does the work, or injects the fake's own fault; then calls call_finish, now or later. */
+    void (*perform)(struct call *call);
+
+    /* Closes the connection with no reply. The call is over and took no effect. */
+    void (*drop)(struct call *call);
+};
+
+/* Embed one, zeroed, in the fake's own state for the request. */
+struct call {
+    struct world *world;
+    const struct call_ops *ops;
+    uint64_t id;
+    int worker;
+    enum fail fail;           /* FAIL_NONE when no rule fired. */
+    struct fault_rule *fault; /* The call's own copy of the rule that fired, or NULL. */
+    struct vtimer hold;
+};
+
+/* The request is borrowed for this call only. `unfit` is as for faults_pick. */
+void call_begin(struct call *call, struct world *world, const struct call_ops *ops,
+                const struct request *request, uint32_t unfit);
+
+/* True if the client is never to see the reply, so a fake must not stream any of it. */
+bool call_loses_reply(const struct call *call);
+
+/* Records the outcome. True: send the reply. False: close the connection without it. */
+bool call_finish(struct call *call, const struct outcome *outcome);
+
+/*
+ * Records that the client left before call_finish. True if `slow` is holding the call: like a
+ * request that a real server has read, it still takes effect, so keep it until perform has run.
+ */
+bool call_hangup(struct call *call);
+
+/* Releases the call at any stage, without callbacks. It can then be begun again. */
+void call_clear(struct call *call);

@@ -1,0 +1,46 @@
+/* What all the fakes of one run share. One thread uses it, so nothing races with the clock. */
+#pragma once
+
+#include "fakes/core/journal.h"
+
+/* How the fakes reach worker processes. Under `serve` there are none, and these are NULL. */
+struct world_hooks {
+    int (*identify)(void *context, uint16_t peer_port);
+    void (*signal)(void *context, int worker, int signal_number);
+    void *context;
+};
+
+struct world {
+    struct event_base *base;
+    struct vclock *clock;
+    struct faults *faults;
+    struct journal *journal;
+    uint64_t seed;
+    struct world_hooks hooks;
+
+    uint64_t last_call_id;
+    GArray *probes;
+};
+
+/* The clock is frozen, at the current second. A journal_capacity of 0 keeps every record. */
+struct world *world_new(uint64_t seed, size_t journal_capacity);
+void world_free(struct world *world);
+
+/*
+ * Says whether a fake owes something in real time: a partly read request, an unsent reply, a
+ * handshake, a query that the server is working on. A held long poll, an injected hang or a wait
+ * for a row lock is not such a debt. Probes run before every jump of the clock: keep them cheap.
+ */
+typedef bool world_probe_fn(void *context);
+
+void world_add_probe(struct world *world, world_probe_fn *is_busy, void *context);
+void world_remove_probe(struct world *world, void *context);
+
+/* While this is true the clock must not jump. */
+bool world_is_busy(struct world *world);
+
+/* The worker whose socket has this loopback port, or NO_WORKER. Ask once for each connection. */
+int world_identify(struct world *world, uint16_t peer_port);
+
+/* Does nothing for NO_WORKER. After SIGKILL the worker runs no further. */
+void world_signal(struct world *world, int worker, int signal_number);

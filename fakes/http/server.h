@@ -1,0 +1,46 @@
+/* The loopback HTTP server that the HTTP fakes share, driven from the world's event loop. */
+#pragma once
+
+#include "fakes/core/world.h"
+
+struct http_server;
+
+/* One request, read in full. It is valid until http_reply, http_drop or its hang-up callback. */
+struct http_request;
+
+/* Port 0 lets the system pick. Registers its own probe with the world. */
+struct http_server *http_server_new(struct world *world, uint16_t port, GError **error);
+
+/* Closes every connection. Free the fakes that hold requests first. */
+void http_server_free(struct http_server *server);
+uint16_t http_server_port(const struct http_server *server);
+
+/* Answers now or later. A request that is held does not keep the world busy. */
+typedef void http_handler_fn(void *context, struct http_request *request);
+
+/* The longest prefix of the path wins. A request that no route takes gets 404. */
+void http_server_route(struct http_server *server, const char *prefix, http_handler_fn *handle,
+                       void *context);
+
+const char *http_method(const struct http_request *request);
+const char *http_path(const struct http_request *request);  /* Decoded, with no query string. */
+const char *http_query(const struct http_request *request); /* As sent, after the "?"; or "". */
+const char *http_header(const struct http_request *request, const char *name); /* Or NULL. */
+int http_worker(const struct http_request *request);
+
+/* Followed by a NUL. NULL if the body was over HTTP_BODY_MAX, and so was discarded. */
+#define HTTP_BODY_MAX ((size_t)8 << 20)
+const char *http_body(const struct http_request *request, size_t *size);
+
+/* Calls gone if the client leaves while the request is held. The request is invalid after it. */
+void http_on_hangup(struct http_request *request, void (*gone)(void *context), void *context);
+
+/*
+ * Copies what it needs. `headers` is NULL, or names and values in turn up to a NULL. The Date
+ * header is added: virtual time for a supervised worker, real time for any other client.
+ */
+void http_reply(struct http_request *request, unsigned status, const char *const *headers,
+                const char *body, size_t size);
+
+/* Closes the connection with no reply. */
+void http_drop(struct http_request *request);

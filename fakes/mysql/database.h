@@ -1,0 +1,44 @@
+/* A scratch database of mishap's own, reached directly. These calls block. */
+#pragma once
+
+#include "fakes/mysql/server.h"
+
+#include <jansson.h>
+
+struct database;
+
+/* Each job makes its own, after the fork, and reuses it from one scenario to the next. */
+struct database *database_new(const struct db_server *server, GError **error);
+void database_free(struct database *database);
+
+/* What a worker logs in with. */
+const char *database_name(const struct database *database);
+const char *database_user(const struct database *database);
+const char *database_password(const struct database *database);
+
+struct schema_file {
+    char *path; /* For messages. */
+    char *sql;  /* As the mysql client or mysqldump would have it. */
+};
+
+/*
+ * Leaves the database as if it were new and the files (struct schema_file) had just been run.
+ * A worker may stay connected meanwhile, outside a transaction. A statement that the server refuses
+ * is ERROR_INPUT, with its file and line.
+ */
+bool database_load(struct database *database, const GPtrArray *files, GError **error);
+
+/*
+ * The committed rows that a query gives: a new array of arrays of strings and nulls. Bytes that are
+ * not text come as "0x" and hex digits. A query that the server refuses is ERROR_INPUT.
+ */
+json_t *database_query(struct database *database, const char *sql, GError **error);
+
+/*
+ * Every table's committed rows, as a new object in order of name:
+ *
+ *     {"orders": {"columns": [{"name": "id", "type": "int", "auto_increment": true,
+ *                              "primary": true, "references": null or "table.column"}],
+ *                 "rows": as from database_query}}
+ */
+json_t *database_snapshot(struct database *database, GError **error);

@@ -1,0 +1,22 @@
+/* The real MySQL or MariaDB server behind the injector. */
+#pragma once
+
+#include "fakes/core/error.h"
+#include "fakes/core/scratch.h"
+
+/* Processes forked after it was made may use it. Only its maker frees it. */
+struct db_server;
+
+/*
+ * Starts a private server with its data in the scratch folder, from a cached template, and waits
+ * until it answers. mysqld is a path, or NULL for the one that is installed. The server dies with
+ * this process, and does not get the terminal's signals.
+ */
+struct db_server *db_server_start(const struct scratch *scratch, const char *mysqld,
+                                  GError **error);
+
+/* Uses a server that is already running: mysql://user:password@host:port. */
+struct db_server *db_server_attach(const char *url, GError **error);
+
+/* Stops a private server. On any other, drops all that mishap made there, for dead jobs too. */
+void db_server_free(struct db_server *server);

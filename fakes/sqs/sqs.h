@@ -1,0 +1,83 @@
+/* The fake SQS, as the harness and the other fakes use it. Workers reach it over HTTP. */
+#pragma once
+
+#include "fakes/core/rng.h"
+#include "fakes/http/server.h"
+
+#include <jansson.h>
+
+#define SQS_ACCOUNT "123456789012"
+#define SQS_REGION "us-east-1"
+
+struct sqs;
+
+/* Takes the route "/" of the server, unless that is NULL. Free the fake before the server. */
+struct sqs *sqs_new(struct world *world, struct http_server *server);
+void sqs_free(struct sqs *sqs);
+
+struct queue_spec {
+    char *name; /* As SQS knows it: a FIFO queue's name ends in ".fifo". */
+    char *dlq;  /* Where its dead letters go, or NULL. */
+    int64_t visibility_ns;
+    int64_t delay_ns;
+    int max_receives;   /* 0 for no RedrivePolicy. */
+    bool content_dedup; /* FIFO only. */
+};
+
+/* Creates a queue. Add a DLQ before the queues that name it. */
+bool sqs_add_queue(struct sqs *sqs, const struct queue_spec *spec, GError **error);
+
+/* The caller frees it. */
+char *sqs_queue_url(const struct sqs *sqs, const char *queue);
+
+struct sqs_letter {
+    const char *body;
+    json_t *attributes; /* As MessageAttributes of SendMessage in JSON, or NULL. */
+    const char *group;  /* NULL on a FIFO queue means "default". */
+    const char *dedup;  /* NULL on a FIFO queue means an id that no other message has. */
+};
+
+/* Sends as NO_WORKER, with SQS's validation but no call and no fault. */
+bool sqs_put(struct sqs *sqs, const char *queue, const struct sqs_letter *letter,
+             char id[UUID_SIZE], GError **error);
+
+/* Visible, delayed and in flight together, with any duplicate still owed. 0 for no such queue. */
+size_t sqs_depth(struct sqs *sqs, const char *queue);
+
+/*
+ * Moves each visible message of a DLQ, as a move task does but at once: to the queue that SQS moved
+ * it from, else to `fallback`. Returns how many.
+ */
+size_t sqs_redrive(struct sqs *sqs, const char *dlq, const char *fallback);
+
+/*
+ * Forgets every message, deduplication id, move task and 60 s rule, without records. Queues and
+ * waiting long polls stay.
+ */
+void sqs_empty(struct sqs *sqs);
+
+/* As sqs_empty, and removes every queue. Their long polls are answered. */
+void sqs_reset(struct sqs *sqs);
+
+/*
+ * A new array with each queue, by name: {name, url, dlq, visible, delayed, in_flight, messages}.
+ * Up to `limit` messages, oldest first: {id, body, state, receive_count, visible_in_ms, group,
+ * attributes}. Nothing is received.
+ */
+json_t *sqs_describe(struct sqs *sqs, size_t limit);
+
+/* For a consumer inside mishap. These write message records for `worker`, but no calls. */
+
+/* Receives up to `limit` messages: a new array, as ReceiveMessage with all attributes gives it. */
+json_t *sqs_take(struct sqs *sqs, const char *queue, size_t limit, int worker);
+void sqs_delete(struct sqs *sqs, const char *queue, const char *receipt_handle, int worker);
+
+/*
+ * Calls ready, from a timer, whenever a message of the queue may have become receivable. A queue
+ * has one watcher; NULL removes it.
+ */
+void sqs_watch(struct sqs *sqs, const char *queue, vtimer_fn *ready, void *context);
+
+/* For checking fault rules: the name at `index`, or NULL past the last. */
+const char *sqs_action_name(size_t index);
+const char *sqs_error_name(size_t index);

@@ -1,0 +1,45 @@
+/* The fakes of one scenario's set-up, started together: what `run` and `serve` share. */
+#pragma once
+
+#include "fakes/mysql/injector.h"
+#include "harness/scenario/scenario.h"
+
+struct stage_config {
+    uint64_t seed;
+    size_t journal_capacity;   /* As for world_new. */
+    uint16_t sqs_port;         /* 0 lets the system pick. */
+    uint16_t mysql_port;       /* Likewise. */
+    struct database *database; /* Borrowed. NULL for no MySQL. */
+};
+
+struct stage {
+    struct world *world;
+    struct http_server *http; /* The SQS port. */
+    struct sqs *sqs;
+    struct services *services;
+    struct injector *injector; /* NULL for no MySQL. */
+    struct database *database;
+    GArray *ports;    /* uint16_t: every port that a fake listens on. */
+    char **variables; /* "NAME=value": what a client needs to find the fakes. */
+};
+
+/*
+ * Starts the fakes, creates the queues and loads the schema. Messages, faults and actions are the
+ * caller's. The scenario must outlive the stage.
+ */
+struct stage *stage_new(const struct scenario *setup, const struct stage_config *config,
+                        GError **error);
+void stage_free(struct stage *stage);
+
+/* Creates the set-up's queues, as stage_new does: for use after sqs_reset. */
+bool stage_add_queues(struct stage *stage, const struct scenario *setup, GError **error);
+
+/* Puts the scenario's fault rules in force, timed from now, in place of any others. */
+bool stage_set_faults(struct stage *stage, const struct scenario *scenario, GError **error);
+
+/* Sends one of the scenario's messages now. An error names its file and line. */
+bool stage_send(struct stage *stage, const struct scenario *scenario,
+                const struct message_spec *message, char id[UUID_SIZE], GError **error);
+
+/* The stage's variables and then the scenario's `env`, expanded. Free with g_strfreev. */
+char **stage_variables(const struct stage *stage, const struct scenario *scenario);

@@ -1,0 +1,129 @@
+/* A scenario after loading: validated, with defaults applied and queue names as SQS knows them. */
+#pragma once
+
+#include "fakes/http/services.h"
+#include "fakes/lambda/lambda.h"
+#include "fakes/mysql/database.h"
+#include "fakes/sqs/sqs.h"
+
+/* One message. `count` has been expanded, and ${n} filled in, in the name too. */
+struct message_spec {
+    char *name; /* NULL if the file gives none. */
+    char *queue;
+    char *body;
+    json_t *attributes; /* As in struct sqs_letter. */
+    char *group;
+    char *dedup;
+    int64_t at_ns;
+    int line;
+};
+
+enum action_kind { ACTION_RUN, ACTION_SQL, ACTION_SIGNAL, ACTION_REDRIVE };
+
+#define AT_IDLE INT64_C(-1)
+
+struct action {
+    enum action_kind kind;
+    int64_t at_ns; /* Or AT_IDLE. */
+    char *text;    /* The command, the SQL, the signal's name or the DLQ. */
+    int signal_number;
+    int line;
+};
+
+/* Both ends count. Durations are in nanoseconds. An open end is 0 or INT64_MAX. */
+struct range {
+    int64_t low;
+    int64_t high;
+};
+
+enum measure {
+    /* Sequences of durations. */
+    MEASURE_DELAYS,
+    MEASURE_REQUEUES,
+    MEASURE_VISIBILITY,
+    /* Counts. */
+    MEASURE_DELIVERIES,
+    MEASURE_DLQ,
+    MEASURE_DEAD_LETTERED,
+    MEASURE_REDRIVES,
+    MEASURE_RESTARTS,
+    MEASURE_CALLS,
+    MEASURE_ROWS,
+    /* The rest. */
+    MEASURE_QUERY,
+    MEASURE_OUTPUT,
+};
+#define MEASURE_COUNT (MEASURE_OUTPUT + 1)
+
+/* Its key under `expect`. */
+const char *measure_name(enum measure measure);
+
+/* One thing that must hold. A map or a list of texts under `expect` gives one for each entry. */
+struct expectation {
+    enum measure measure;
+
+    /*
+     * The service, the table, the SQL, or the text that the output must contain. For sequences,
+     * deliveries, dlq, dead_lettered and redrives: a message's name, or NULL for the whole run.
+     */
+    char *subject;
+    GArray *ranges; /* struct range: the sequence, or the one count. Empty for query and output. */
+    json_t *rows;   /* Query: as from database_query. A single value is one row of one column. */
+    int line;
+};
+
+enum check {
+    CHECK_UNFIRED,
+    CHECK_STUCK,
+    CHECK_INVALID,
+    CHECK_STORM,
+    CHECK_ESCAPED,
+    CHECK_LOST,
+    CHECK_DOUBLED,
+    CHECK_PARTIAL,
+};
+#define CHECK_COUNT (CHECK_PARTIAL + 1)
+
+const char *check_name(enum check check);
+
+/* Owns all that it points to. No array or string vector is NULL. */
+struct scenario {
+    char *name;
+    char *file; /* As the user named it. */
+    int line;
+    char *dir; /* Absolute. */
+
+    /*
+     * NULL for a Lambda `runtime`, and for the reference worker. The latter comes with its schema,
+     * its service and its failure table already filled in below.
+     */
+    char *worker;
+    int workers;
+    struct lambda_spec *lambda; /* Or NULL. */
+    char **env;                 /* "NAME=value", with ${OTHER} not yet expanded. */
+    char **network;
+
+    GPtrArray *schema;   /* struct schema_file */
+    GPtrArray *queues;   /* struct queue_spec, DLQs included. The first is QUEUE_URL. */
+    GPtrArray *services; /* struct service_spec */
+    GPtrArray *messages; /* struct message_spec */
+    GPtrArray *actions;  /* struct action */
+    GPtrArray *faults;   /* struct fault_rule */
+    GPtrArray *expect;   /* struct expectation */
+
+    char *key; /* Or NULL. */
+    int64_t limit_ns;
+    bool allow[CHECK_COUNT];
+    char **ignore;
+    char **failure_tables;
+};
+
+void scenario_free(void *scenario);
+
+bool scenario_uses_reference_worker(const struct scenario *scenario);
+
+/* NULL if there is none of that name. */
+const struct queue_spec *scenario_queue(const struct scenario *scenario, const char *name);
+
+/* True if some queue names this one as its `dlq`. */
+bool scenario_is_dlq(const struct scenario *scenario, const char *queue);

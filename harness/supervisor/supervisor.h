@@ -1,0 +1,55 @@
+/*
+ * Runs unmodified programs on the world's clock, and moves that clock whenever they and the fakes
+ * have nothing left to do at the current instant.
+ *
+ * A process has one supervisor at a time, and while it does, no other children.
+ */
+#pragma once
+
+#include "fakes/core/error.h"
+#include "fakes/core/world.h"
+
+struct supervisor;
+
+/* The callbacks run from supervisor_run, and may spawn and signal. */
+struct supervisor_config {
+    bool real_clock;            /* No tracing: the clock simply runs. */
+    const char *const *network; /* Outside "host:port" pairs that may be reached, or NULL. */
+
+    /* Standard output and error, as they come. */
+    void (*output)(void *context, int worker, const char *bytes, size_t size);
+
+    /* The program and all that it started are gone, and its output is delivered. */
+    void (*exited)(void *context, int worker, int wait_status);
+    void *context;
+};
+
+/* Sets the world's hooks. Writes RECORD_ESCAPED and RECORD_INEXACT to its journal. */
+struct supervisor *supervisor_new(struct world *world, const struct supervisor_config *config,
+                                  GError **error);
+
+/* Kills and reaps whatever still runs, without callbacks. */
+void supervisor_free(struct supervisor *supervisor);
+
+/* Marks a loopback port as a fake's, whose replies the clock need not wait for in real time. */
+void supervisor_own_port(struct supervisor *supervisor, uint16_t port);
+
+struct program {
+    char **argv; /* argv[0] is looked up in the PATH of `environment`. */
+    char **environment;
+    const char *dir;
+};
+
+/* Starts a program as number `worker`, a small number from 0 that is not in use. */
+bool supervisor_spawn(struct supervisor *supervisor, int worker, const struct program *program,
+                      GError **error);
+
+/* Signals the program and what it started, so that a shell wrapper does not hide it. */
+void supervisor_signal(struct supervisor *supervisor, int worker, int signal_number);
+
+/*
+ * Runs the event loop and the clock until done returns true. It is asked after each turn of the
+ * loop and each timer. False, with an error, when the programs cannot be kept on the clock.
+ */
+bool supervisor_run(struct supervisor *supervisor, bool (*done)(void *context), void *context,
+                    GError **error);

@@ -1,0 +1,87 @@
+/*
+ * What a scenario came to: all that any report needs. Every string is owned and valid UTF-8, but
+ * may hold control characters and markup.
+ */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum status {
+    STATUS_PASSED,
+    STATUS_FAILED, /* A check failed. */
+    STATUS_ERROR,  /* It could not be run. Its one failure has the check "error". */
+};
+
+struct failure {
+    char *check;    /* A default check, or a key of `expect`. */
+    char *message;  /* The cause in a sentence, then any lines of detail. */
+    char *expected; /* As a user would write them; both NULL for a default check. */
+    char *observed;
+    int line;     /* In the scenario file, or 0. */
+    GArray *cues; /* guint: the events that explain it, as indexes in rising order. */
+};
+
+enum lane { LANE_QUEUE, LANE_DATABASE, LANE_SERVICE, LANE_DLQ, LANE_WORKER };
+
+/* One line of the timeline. */
+struct moment {
+    int64_t at_ms;
+    int64_t duration_ms; /* Until the reply, or until the last repeat. */
+    enum lane lane;
+    char *text;
+    char *subject;   /* The name of the message that it concerns, or NULL. */
+    char *fault;     /* The injected fault, or NULL. */
+    bool failed;     /* The worker got an error. */
+    int worker;      /* From 0, or -1. */
+    int64_t repeats; /* How many like events in a row it stands for: at least 1. */
+};
+
+/* A place where the worker calls a fake: one row of fault coverage. */
+struct site {
+    char *name;      /* "sql: UPDATE totals SET sum = sum + *", "sqs: DeleteMessage". */
+    char **possible; /* The faults that can really happen there. */
+    char **hit;      /* Those of them that fired there. */
+};
+
+struct result {
+    char *name;
+    char *file;
+    int line;
+    int64_t index; /* Its place in the whole suite, whatever the shard. */
+    char *worker;  /* The command, or "reference worker". Coverage is kept apart for each. */
+    enum status status;
+    GPtrArray *failures; /* struct failure */
+
+    /*
+     * Objects with the keys of `expect`, durations in ms. In `observed`, sequences are arrays of
+     * integers, and "messages" maps each named message to its own values. In `expected` a range is
+     * {"min", "max"}, with an open end left out, and per-message values are under "messages" too.
+     */
+    json_t *observed;
+    json_t *expected;
+
+    int64_t virtual_ms;
+    int64_t wall_ms;
+    uint64_t seed;
+    char *rerun;      /* The command that runs it again. */
+    GPtrArray *notes; /* char: what a reader should know, such as an inexact clock. */
+    GArray *events;   /* struct moment. A long run keeps its ends and what failures cite. */
+    int64_t events_left_out;
+    GPtrArray *sites; /* struct site */
+    char *output;     /* The end of the worker's output. */
+};
+
+/* Passed, with empty arrays, objects and strings, each freed with the result. */
+struct result *result_new(const char *name, const char *file, int line);
+void result_free(void *result);
+
+/* Adds a failure, made valid UTF-8, and marks a passed result as failed. The result owns it. */
+struct failure *result_fail(struct result *result, const char *check, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* One entry of "scenarios" in the results file, and back. Jobs send results this way too. */
+json_t *result_to_json(const struct result *result);
+struct result *result_from_json(const json_t *json, GError **error);
