@@ -7,7 +7,7 @@
 struct service_spec {
     char *name;
     unsigned status;
-    char *body;
+    char *body;     /* NULL for "{}". */
     char **headers; /* Names and values in turn up to a NULL; or NULL. */
 };
 
