@@ -35,6 +35,9 @@ char **lambda_environment(const struct lambda *lambda, const char *dir, char **e
 /* The command that runs a plain handler through the built-in bootstrap. Free with g_strfreev. */
 char **lambda_bootstrap_argv(const struct lambda_spec *spec);
 
+/* Starts the time limit on this worker's initialisation. */
+void lambda_worker_started(struct lambda *lambda, int worker);
+
 /* Fails the invocation that this worker had in hand, if any. */
 void lambda_worker_exited(struct lambda *lambda, int worker);
 

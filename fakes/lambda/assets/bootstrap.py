@@ -1,0 +1,105 @@
+"""mishap's Python runtime for Lambda: loads the handler and speaks the Runtime API for it."""
+
+import decimal
+import http.client
+import importlib
+import json
+import logging
+import os
+import signal
+import sys
+import time
+import traceback
+import types
+from typing import Any, Callable, Optional, Tuple
+
+api = http.client.HTTPConnection(os.environ["AWS_LAMBDA_RUNTIME_API"], timeout=None)
+invoking = False
+
+
+class LambdaContext:
+    def __init__(self, headers: http.client.HTTPMessage) -> None:
+        self.aws_request_id = headers["Lambda-Runtime-Aws-Request-Id"]
+        self.invoked_function_arn = headers["Lambda-Runtime-Invoked-Function-Arn"]
+        self.function_name = os.environ.get("AWS_LAMBDA_FUNCTION_NAME")
+        self.function_version = os.environ.get("AWS_LAMBDA_FUNCTION_VERSION")
+        self.memory_limit_in_mb = os.environ.get("AWS_LAMBDA_FUNCTION_MEMORY_SIZE")
+        self.log_group_name = os.environ.get("AWS_LAMBDA_LOG_GROUP_NAME")
+        self.log_stream_name = os.environ.get("AWS_LAMBDA_LOG_STREAM_NAME")
+        self.identity = types.SimpleNamespace(
+            cognito_identity_id=None, cognito_identity_pool_id=None
+        )
+        self.client_context = None
+        self._deadline_ms = int(headers["Lambda-Runtime-Deadline-Ms"])
+
+    def get_remaining_time_in_millis(self) -> int:
+        return max(self._deadline_ms - time.time_ns() // 1_000_000, 0)
+
+    def log(self, message: object) -> None:
+        sys.stdout.write(str(message))
+
+
+def call(path: str, body: Optional[bytes] = None) -> Tuple[http.client.HTTPMessage, bytes]:
+    try:
+        api.request("GET" if body is None else "POST", "/2018-06-01/runtime/" + path, body)
+        reply = api.getresponse()
+        return reply.headers, reply.read()
+    except (OSError, http.client.HTTPException) as error:
+        sys.exit(f"the Runtime API did not answer {path}: {error}")
+
+
+def report(error: BaseException) -> bytes:
+    """Logs an error and describes it, without this file's frames."""
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename[0] != "<"]
+    stack = traceback.format_list(frames)
+    kind = type(error).__name__
+    print(f"[ERROR] {kind}: {error}\n{''.join(stack)}", end="", file=sys.stderr)
+    return json.dumps({"errorType": kind, "errorMessage": str(error), "stackTrace": stack}).encode()
+
+
+def plain(value: object) -> float:
+    if isinstance(value, decimal.Decimal):
+        return float(value)
+    raise TypeError(f"Unable to marshal response: {type(value).__name__} is not JSON serializable")
+
+
+def invoke(handler: Callable[[Any, LambdaContext], Any]) -> None:
+    global invoking
+    headers, event = call("invocation/next")
+    invoking = True
+    os.environ["_X_AMZN_TRACE_ID"] = headers["Lambda-Runtime-Trace-Id"]
+    context = LambdaContext(headers)
+    path = f"invocation/{context.aws_request_id}/"
+    try:
+        result = handler(json.loads(event), context)
+        body = result if isinstance(result, bytes) else json.dumps(result, default=plain).encode()
+    except Exception as error:
+        call(path + "error", report(error))
+    else:
+        call(path + "response", body)
+    invoking = False
+
+
+def terminate(number: int, _frame: object) -> None:
+    """An orderly exit lets coverage.py save its data, but a handler must not see SystemExit."""
+    if not invoking:
+        sys.exit(0)
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, terminate)
+    logging.basicConfig(format="[%(levelname)s] %(message)s")  # Lambda's root logger has a handler.
+    sys.path[0] = os.environ["LAMBDA_TASK_ROOT"]
+    module, _, name = os.environ["_HANDLER"].replace("/", ".").rpartition(".")
+    try:
+        handler = getattr(importlib.import_module(module), name)
+    except Exception as error:
+        call("init/error", report(error))
+        sys.exit(1)
+    while True:
+        invoke(handler)
+
+
+main()
