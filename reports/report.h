@@ -27,6 +27,9 @@ void report_expect(struct report *report, size_t total);
 /* Takes the result and prints it. Results may come in any order; files list them by index. */
 void report_add(struct report *report, struct result *result);
 
+/* Adds the results of earlier runs from their files, on the terms of merge_files. */
+bool report_add_files(struct report *report, char **paths, GError **error);
+
 /* Prints a result in full, as report_add prints a failed one, without adding it. */
 void report_show(struct report *report, const struct result *result);
 

@@ -78,10 +78,16 @@ struct result {
 struct result *result_new(const char *name, const char *file, int line);
 void result_free(void *result);
 
+/* Replaces one of a result's strings with a copy of text, made valid UTF-8, or with NULL. */
+void result_set_text(char **field, const char *text);
+
 /* Adds a failure, made valid UTF-8, and marks a passed result as failed. The result owns it. */
 struct failure *result_fail(struct result *result, const char *check, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* One entry of "scenarios" in the results file, and back. Jobs send results this way too. */
+/*
+ * One entry of "scenarios" in the results file, and back. Jobs send results this way too. Reading
+ * passes over keys that it does not know, and fails as ERROR_INPUT.
+ */
 json_t *result_to_json(const struct result *result);
 struct result *result_from_json(const json_t *json, GError **error);

@@ -1,0 +1,139 @@
+#include "reports/coverage.h"
+
+static void row_free(void *pointer)
+{
+    struct coverage_row *row = pointer;
+    g_array_unref(row->cells);
+    g_free(row);
+}
+
+static void coverage_free(void *pointer)
+{
+    struct coverage *coverage = pointer;
+    g_ptr_array_unref(coverage->faults);
+    g_ptr_array_unref(coverage->rows);
+    g_free(coverage);
+}
+
+static struct coverage *find_worker(GPtrArray *all, const char *worker)
+{
+    for (guint i = 0; i < all->len; i++) {
+        struct coverage *coverage = all->pdata[i];
+        if (g_str_equal(coverage->worker, worker))
+            return coverage;
+    }
+    struct coverage *coverage = g_new(struct coverage, 1);
+    *coverage = (struct coverage){.worker = worker,
+                                  .faults = g_ptr_array_new(),
+                                  .rows = g_ptr_array_new_with_free_func(row_free)};
+    g_ptr_array_add(all, coverage);
+    return coverage;
+}
+
+static struct coverage_row *find_row(struct coverage *coverage, const char *site)
+{
+    guint low = 0;
+    for (guint high = coverage->rows->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        struct coverage_row *row = coverage->rows->pdata[middle];
+        int order = strcmp(site, row->site);
+        if (order == 0)
+            return row;
+        if (order < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    struct coverage_row *row = g_new(struct coverage_row, 1);
+    *row =
+        (struct coverage_row){.site = site, .cells = g_array_new(false, true, sizeof(enum cover))};
+    g_ptr_array_insert(coverage->rows, low, row);
+    return row;
+}
+
+static void mark(struct coverage *coverage, struct coverage_row *row, char **faults,
+                 enum cover cover)
+{
+    for (; *faults; faults++) {
+        guint column = coverage->faults->len;
+        if (!g_ptr_array_find_with_equal_func(coverage->faults, *faults, g_str_equal, &column))
+            g_ptr_array_add(coverage->faults, *faults);
+        g_array_set_size(row->cells, coverage->faults->len);
+        enum cover *cell = &g_array_index(row->cells, enum cover, column);
+        *cell = MAX(*cell, cover);
+    }
+}
+
+static void add_result(struct coverage *coverage, const struct result *result)
+{
+    /* A scenario that broke off checked nothing, so its faults do not count. */
+    static const enum cover OUTCOMES[] = {
+        [STATUS_PASSED] = COVER_HIT, [STATUS_FAILED] = COVER_FAILED, [STATUS_ERROR] = COVER_MISSED};
+
+    for (guint i = 0; i < result->sites->len; i++) {
+        const struct site *site = result->sites->pdata[i];
+        struct coverage_row *row = find_row(coverage, site->name);
+        mark(coverage, row, site->possible, COVER_MISSED);
+        mark(coverage, row, site->hit, OUTCOMES[result->status]);
+    }
+}
+
+static void count_cells(struct coverage *coverage)
+{
+    for (guint i = 0; i < coverage->rows->len; i++) {
+        struct coverage_row *row = coverage->rows->pdata[i];
+        g_array_set_size(row->cells, coverage->faults->len);
+        for (guint column = 0; column < row->cells->len; column++) {
+            enum cover cell = g_array_index(row->cells, enum cover, column);
+            row->possible += cell >= COVER_MISSED;
+            row->hit += cell >= COVER_HIT;
+        }
+        coverage->possible += row->possible;
+        coverage->hit += row->hit;
+    }
+}
+
+GPtrArray *coverage_merge(const GPtrArray *results)
+{
+    GPtrArray *all = g_ptr_array_new_with_free_func(coverage_free);
+    for (guint i = 0; i < results->len; i++) {
+        const struct result *result = results->pdata[i];
+        add_result(find_worker(all, result->worker), result);
+    }
+    for (guint i = 0; i < all->len; i++)
+        count_cells(all->pdata[i]);
+    return all;
+}
+
+int coverage_percent(const struct coverage *coverage)
+{
+    return coverage->possible ? (int)(100 * coverage->hit / coverage->possible) : 0;
+}
+
+static json_t *faults_between(const struct coverage *coverage, const struct coverage_row *row,
+                              enum cover least, enum cover most)
+{
+    json_t *faults = json_array();
+    for (guint column = 0; column < row->cells->len; column++) {
+        enum cover cell = g_array_index(row->cells, enum cover, column);
+        if (cell >= least && cell <= most)
+            json_array_append_new(faults, json_string(coverage->faults->pdata[column]));
+    }
+    return faults;
+}
+
+json_t *coverage_to_json(const struct coverage *coverage)
+{
+    json_t *sites = json_array();
+    for (guint i = 0; i < coverage->rows->len; i++) {
+        const struct coverage_row *row = coverage->rows->pdata[i];
+        json_t *hit = faults_between(coverage, row, COVER_HIT, COVER_FAILED);
+        json_t *missed = faults_between(coverage, row, COVER_MISSED, COVER_MISSED);
+        json_t *failed = faults_between(coverage, row, COVER_FAILED, COVER_FAILED);
+        json_array_append_new(sites, json_pack("{ss so so so}", "name", row->site, "hit", hit,
+                                               "missed", missed, "failed", failed));
+    }
+    return json_pack("{ss sI sI si so}", "worker", coverage->worker, "hit",
+                     (json_int_t)coverage->hit, "possible", (json_int_t)coverage->possible,
+                     "percent", coverage_percent(coverage), "sites", sites);
+}

@@ -1,0 +1,13 @@
+/* Files that mishap writes for others to read: each appears whole or not at all. */
+#pragma once
+
+#include "fakes/core/error.h"
+
+/*
+ * Makes the file's folder, and fails as ERROR_INPUT if the file could not be written there.
+ * `option` names it in the error.
+ */
+bool output_prepare(const char *option, const char *path, GError **error);
+
+/* Fails as ERROR_SETUP, leaving any earlier file as it was. `mode` is as for open(2). */
+bool output_write(const char *path, const GString *text, int mode, GError **error);

@@ -1,0 +1,282 @@
+/* A result as JSON. This is a stored format, described in docs/results.md: only ever add keys. */
+#include "reports/result.h"
+
+#include "fakes/core/duration.h"
+#include "fakes/core/error.h"
+
+static const char *const STATUS_NAMES[] = {"passed", "failed", "error", NULL};
+static const char *const LANE_NAMES[] = {"queue", "database", "service", "dlq", "worker", NULL};
+
+/* Writing. */
+
+/* jansson would silently leave out a string that is not UTF-8. */
+static json_t *text_to_json(const char *text)
+{
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+    return valid ? json_string_nocheck(valid) : NULL;
+}
+
+static json_t *texts_to_json(char **texts, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, text_to_json(texts[i]));
+    return array;
+}
+
+static json_t *integer_unless(int64_t value, int64_t usual)
+{
+    return value == usual ? NULL : json_integer(value);
+}
+
+static json_t *failure_to_json(const struct failure *failure)
+{
+    json_t *cues = json_array();
+    for (guint i = 0; i < failure->cues->len; i++)
+        json_array_append_new(cues, json_integer(g_array_index(failure->cues, guint, i)));
+    return json_pack("{so so so* so* so* so}", "check", text_to_json(failure->check), "message",
+                     text_to_json(failure->message), "expected", text_to_json(failure->expected),
+                     "observed", text_to_json(failure->observed), "line",
+                     integer_unless(failure->line, 0), "cues", cues);
+}
+
+/* Events are most of a results file, so their usual values are left out. */
+static json_t *moment_to_json(const struct moment *moment)
+{
+    return json_pack(
+        "{sI so* ss so so* so* so* so* so*}", "at_ms", (json_int_t)moment->at_ms, "duration_ms",
+        integer_unless(moment->duration_ms, 0), "lane", LANE_NAMES[moment->lane], "text",
+        text_to_json(moment->text), "subject", text_to_json(moment->subject), "fault",
+        text_to_json(moment->fault), "failed", moment->failed ? json_true() : NULL, "worker",
+        integer_unless(moment->worker, -1), "repeats", integer_unless(moment->repeats, 1));
+}
+
+static json_t *site_to_json(const struct site *site)
+{
+    return json_pack("{so so so}", "name", text_to_json(site->name), "possible",
+                     texts_to_json(site->possible, g_strv_length(site->possible)), "hit",
+                     texts_to_json(site->hit, g_strv_length(site->hit)));
+}
+
+json_t *result_to_json(const struct result *result)
+{
+    json_t *failures = json_array();
+    for (guint i = 0; i < result->failures->len; i++)
+        json_array_append_new(failures, failure_to_json(result->failures->pdata[i]));
+    json_t *events = json_array();
+    for (guint i = 0; i < result->events->len; i++)
+        json_array_append_new(events,
+                              moment_to_json(&g_array_index(result->events, struct moment, i)));
+    json_t *sites = json_array();
+    for (guint i = 0; i < result->sites->len; i++)
+        json_array_append_new(sites, site_to_json(result->sites->pdata[i]));
+
+    json_t *json = json_object();
+    json_object_set_new(json, "name", text_to_json(result->name));
+    json_object_set_new(json, "file", text_to_json(result->file));
+    json_object_set_new(json, "line", json_integer(result->line));
+    json_object_set_new(json, "index", json_integer(result->index));
+    json_object_set_new(json, "worker", text_to_json(result->worker));
+    json_object_set_new(json, "status", json_string(STATUS_NAMES[result->status]));
+    json_object_set_new(json, "failures", failures);
+    json_object_set(json, "observed", result->observed);
+    json_object_set(json, "expected", result->expected);
+    json_object_set_new(json, "virtual_ms", json_integer(result->virtual_ms));
+    json_object_set_new(json, "wall_ms", json_integer(result->wall_ms));
+    /* A string, because most readers of JSON would round a 64-bit number. */
+    json_object_set_new(json, "seed", json_sprintf("%" G_GUINT64_FORMAT, result->seed));
+    json_object_set_new(json, "rerun", text_to_json(result->rerun));
+    json_object_set_new(json, "notes",
+                        texts_to_json((char **)result->notes->pdata, result->notes->len));
+    json_object_set_new(json, "events", events);
+    json_object_set_new(json, "events_left_out", json_integer(result->events_left_out));
+    json_object_set_new(json, "sites", sites);
+    json_object_set_new(json, "output", text_to_json(result->output));
+    return json;
+}
+
+/* Reading. The reader keeps the first problem and carries on, so no step needs to check. */
+
+struct reader {
+    const json_t *object;
+    GError **problem;
+};
+
+enum presence { OPTIONAL, REQUIRED };
+
+static void complain(struct reader in, const char *key, const char *should_be)
+{
+    if (!*in.problem)
+        error_set(in.problem, ERROR_INPUT, "\"%s\" must be %s", key, should_be);
+}
+
+static json_t *read_value(struct reader in, const char *key, json_type type, enum presence presence)
+{
+    static const char *const TYPE_NAMES[] = {[JSON_OBJECT] = "an object",
+                                             [JSON_ARRAY] = "an array",
+                                             [JSON_STRING] = "a string",
+                                             [JSON_INTEGER] = "a whole number"};
+    json_t *value = json_object_get(in.object, key);
+    if (value && json_typeof(value) == type)
+        return value;
+    if (presence == REQUIRED || (value && !json_is_null(value)))
+        complain(in, key, TYPE_NAMES[type]);
+    return NULL;
+}
+
+/* A NULL fallback gives NULL for a string that is not there. */
+static const char *read_text(struct reader in, const char *key, const char *fallback)
+{
+    json_t *value = read_value(in, key, JSON_STRING, OPTIONAL);
+    return value ? json_string_value(value) : fallback;
+}
+
+static const char *require_text(struct reader in, const char *key)
+{
+    json_t *value = read_value(in, key, JSON_STRING, REQUIRED);
+    return value ? json_string_value(value) : "";
+}
+
+static int64_t read_number(struct reader in, const char *key, int64_t fallback, int64_t most)
+{
+    json_t *value = read_value(in, key, JSON_INTEGER, OPTIONAL);
+    int64_t number = value ? json_integer_value(value) : fallback;
+    if (number >= MIN(fallback, 0) && number <= most)
+        return number;
+    g_autofree char *range = g_strdup_printf("from 0 to %" G_GINT64_FORMAT, most);
+    complain(in, key, range);
+    return fallback;
+}
+
+/* Any time that the clock can hold. */
+static int64_t read_ms(struct reader in, const char *key)
+{
+    return read_number(in, key, 0, FOREVER / MILLISECOND);
+}
+
+static char **read_texts(struct reader in, const char *key)
+{
+    json_t *array = read_value(in, key, JSON_ARRAY, OPTIONAL);
+    char **texts = g_new0(char *, json_array_size(array) + 1);
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        texts[i] = g_strdup(json_string_value(json_array_get(array, i)));
+        if (!texts[i]) {
+            complain(in, key, "an array of strings");
+            break;
+        }
+    }
+    return texts;
+}
+
+static void read_object(struct reader in, const char *key, json_t *into)
+{
+    json_object_update(into, read_value(in, key, JSON_OBJECT, OPTIONAL));
+}
+
+static void read_each(struct reader in, const char *key, struct result *result,
+                      void (*read_item)(struct reader in, struct result *result))
+{
+    json_t *array = read_value(in, key, JSON_ARRAY, OPTIONAL);
+    for (size_t i = 0; i < json_array_size(array) && !*in.problem; i++) {
+        read_item((struct reader){json_array_get(array, i), in.problem}, result);
+        g_prefix_error(in.problem, "%s[%zu]: ", key, i);
+    }
+}
+
+static int find_name(const char *const *names, const char *name, int fallback)
+{
+    for (int i = 0; names[i]; i++)
+        if (g_str_equal(names[i], name))
+            return i;
+    return fallback;
+}
+
+static void read_moment(struct reader in, struct result *result)
+{
+    struct moment moment = {
+        .at_ms = read_ms(in, "at_ms"),
+        .duration_ms = read_ms(in, "duration_ms"),
+        .lane = find_name(LANE_NAMES, read_text(in, "lane", ""), LANE_WORKER),
+        .text = g_strdup(require_text(in, "text")),
+        .subject = g_strdup(read_text(in, "subject", NULL)),
+        .fault = g_strdup(read_text(in, "fault", NULL)),
+        .failed = json_is_true(json_object_get(in.object, "failed")),
+        .worker = read_number(in, "worker", -1, INT_MAX - 1),
+        .repeats = read_number(in, "repeats", 1, INT64_MAX),
+    };
+    g_array_append_val(result->events, moment);
+}
+
+static void read_failure(struct reader in, struct result *result)
+{
+    struct failure *failure =
+        result_fail(result, require_text(in, "check"), "%s", require_text(in, "message"));
+    failure->expected = g_strdup(read_text(in, "expected", NULL));
+    failure->observed = g_strdup(read_text(in, "observed", NULL));
+    failure->line = read_number(in, "line", 0, INT_MAX);
+
+    json_t *cues = read_value(in, "cues", JSON_ARRAY, OPTIONAL);
+    for (size_t i = 0; i < json_array_size(cues); i++) {
+        json_t *cue = json_array_get(cues, i);
+        json_int_t index = json_is_integer(cue) ? json_integer_value(cue) : -1;
+        if (index < 0 || index >= result->events->len)
+            complain(in, "cues", "indexes into \"events\"");
+        else
+            g_array_append_vals(failure->cues, &(guint){index}, 1);
+    }
+}
+
+static void read_site(struct reader in, struct result *result)
+{
+    struct site *site = g_new(struct site, 1);
+    *site = (struct site){.name = g_strdup(require_text(in, "name")),
+                          .possible = read_texts(in, "possible"),
+                          .hit = read_texts(in, "hit")};
+    g_ptr_array_add(result->sites, site);
+}
+
+static void read_verdict(struct reader in, struct result *result)
+{
+    read_each(in, "failures", result, read_failure);
+    int status = find_name(STATUS_NAMES, require_text(in, "status"), -1);
+    if (status < 0)
+        complain(in, "status", "passed, failed or error");
+    else if (status == STATUS_PASSED && result->failures->len > 0)
+        complain(in, "failures", "empty in a scenario that passed");
+    else
+        result->status = status;
+}
+
+struct result *result_from_json(const json_t *json, GError **error)
+{
+    GError *problem = NULL;
+    struct reader in = {json, &problem};
+
+    const char *name = require_text(in, "name");
+    const char *file = require_text(in, "file");
+    struct result *result = result_new(name, file, read_number(in, "line", 0, INT_MAX));
+    result->index = read_number(in, "index", 0, INT64_MAX);
+    result_set_text(&result->worker, read_text(in, "worker", ""));
+    read_object(in, "observed", result->observed);
+    read_object(in, "expected", result->expected);
+    result->virtual_ms = read_ms(in, "virtual_ms");
+    result->wall_ms = read_ms(in, "wall_ms");
+    if (!g_ascii_string_to_unsigned(read_text(in, "seed", "0"), 10, 0, UINT64_MAX, &result->seed,
+                                    NULL))
+        complain(in, "seed", "a string of digits");
+    result_set_text(&result->rerun, read_text(in, "rerun", ""));
+    g_auto(GStrv) notes = read_texts(in, "notes");
+    for (char **note = notes; *note; note++)
+        g_ptr_array_add(result->notes, g_strdup(*note));
+    read_each(in, "events", result, read_moment);
+    result->events_left_out = read_number(in, "events_left_out", 0, INT64_MAX);
+    read_each(in, "sites", result, read_site);
+    result_set_text(&result->output, read_text(in, "output", ""));
+    read_verdict(in, result);
+
+    if (!problem)
+        return result;
+    g_propagate_error(error, problem);
+    result_free(result);
+    return NULL;
+}

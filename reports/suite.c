@@ -1,0 +1,63 @@
+#include "reports/suite.h"
+
+#include "fakes/core/error.h"
+
+struct suite *suite_new(void)
+{
+    struct suite *suite = g_new(struct suite, 1);
+    *suite = (struct suite){
+        .results = g_ptr_array_new_with_free_func(result_free), .shard = 1, .shards = 1};
+    return suite;
+}
+
+void suite_free(void *pointer)
+{
+    struct suite *suite = pointer;
+    if (!suite)
+        return;
+    g_clear_pointer(&suite->coverage, g_ptr_array_unref);
+    g_ptr_array_unref(suite->results);
+    g_free(suite);
+}
+
+void suite_add(struct suite *suite, struct result *result)
+{
+    g_ptr_array_add(suite->results, result);
+    suite->counts[result->status]++;
+    suite->virtual_ms += MIN(result->virtual_ms, INT64_MAX - suite->virtual_ms);
+}
+
+static int compare_indexes(const void *left, const void *right)
+{
+    int64_t a = (*(struct result *const *)left)->index;
+    int64_t b = (*(struct result *const *)right)->index;
+    return (a > b) - (a < b);
+}
+
+void suite_close(struct suite *suite)
+{
+    g_ptr_array_sort(suite->results, compare_indexes);
+    suite->coverage = coverage_merge(suite->results);
+}
+
+bool suite_falls_short(const struct suite *suite, const struct coverage *coverage)
+{
+    return coverage_percent(coverage) < suite->min_fault_percent;
+}
+
+char *suite_describe_shortfall(const struct suite *suite, const struct coverage *coverage)
+{
+    return g_strdup_printf("fault coverage of %s is %d%% (%zu of %zu), below the %d%% required",
+                           coverage->worker, coverage_percent(coverage), coverage->hit,
+                           coverage->possible, suite->min_fault_percent);
+}
+
+int suite_exit_status(const struct suite *suite)
+{
+    if (suite->counts[STATUS_ERROR] > 0)
+        return ERROR_SETUP;
+    for (guint i = 0; i < suite->coverage->len; i++)
+        if (suite_falls_short(suite, suite->coverage->pdata[i]))
+            return 1;
+    return suite->counts[STATUS_FAILED] > 0;
+}

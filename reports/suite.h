@@ -1,0 +1,35 @@
+/* The results of a whole run, or of one shard of it, with their totals. */
+#pragma once
+
+#include "reports/coverage.h"
+
+struct suite {
+    GPtrArray *results; /* struct result */
+    size_t counts[STATUS_ERROR + 1];
+    int64_t virtual_ms;
+    int64_t wall_ms;
+    int shard; /* From 1, of `shards`. */
+    int shards;
+    int min_fault_percent; /* 0 for no threshold. */
+    GPtrArray *coverage;   /* struct coverage. NULL until suite_close. */
+};
+
+/* Empty, and shard 1 of 1. */
+struct suite *suite_new(void);
+void suite_free(void *suite);
+
+/* Takes the result. */
+void suite_add(struct suite *suite, struct result *result);
+
+/* Orders the results by index and merges their coverage. Nothing is added after it. */
+void suite_close(struct suite *suite);
+
+/* True if this worker's coverage is below the threshold. */
+bool suite_falls_short(const struct suite *suite, const struct coverage *coverage);
+
+/* Says so, in a sentence. The caller frees it. */
+char *suite_describe_shortfall(const struct suite *suite, const struct coverage *coverage);
+
+/* Of a closed suite: 3 if a scenario could not run, 1 if one failed or coverage fell short, or 0.
+ */
+int suite_exit_status(const struct suite *suite);

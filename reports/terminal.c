@@ -1,0 +1,205 @@
+#include "reports/terminal.h"
+
+#include "fakes/core/duration.h"
+
+#include <inttypes.h>
+
+/* What is shown without -v. */
+#define FAILURES_SHOWN 8
+#define OUTPUT_LINES_SHOWN 12
+#define RECAP_SHOWN 20
+
+static void put_times(struct page *page, enum ink ink, int64_t wall_ms, int64_t virtual_ms)
+{
+    g_autoptr(GString) times = g_string_new(NULL);
+    text_append_span(times, wall_ms);
+    g_string_append(times, " (");
+    text_append_span(times, virtual_ms);
+    page_put(page, ink, "%s virtual)", times->str);
+}
+
+static void put_title(struct page *page, const struct result *result)
+{
+    static const char *const LABELS[] = {"PASS ", "FAIL ", "ERROR"};
+    bool passed = result->status == STATUS_PASSED;
+    page_put(page, passed ? INK_GOOD : INK_BAD, "%s ", LABELS[result->status]);
+    page_put(page, passed ? INK_PLAIN : INK_BOLD, "%s  ", result->name);
+    if (passed)
+        put_times(page, INK_FAINT, result->wall_ms, result->virtual_ms);
+    else if (result->line > 0)
+        page_put(page, INK_FAINT, "%s:%d", result->file, result->line);
+    else
+        page_put(page, INK_FAINT, "%s", result->file);
+    page_end_line(page);
+}
+
+static void put_line(struct page *page, enum ink ink, const char *label, const char *text)
+{
+    page_put(page, ink, "%s", label);
+    page_put_brief(page, INK_PLAIN, text);
+    page_end_line(page);
+}
+
+static void put_left_out(struct page *page, size_t count, const char *what)
+{
+    page_put(page, INK_FAINT, "  ... and %zu more %s", count, what);
+    page_end_line(page);
+}
+
+static bool has_several_workers(const struct result *result)
+{
+    for (guint i = 0; i < result->events->len; i++)
+        if (g_array_index(result->events, struct moment, i).worker > 0)
+            return true;
+    return false;
+}
+
+static void put_moment(struct page *page, const struct moment *moment, bool name_worker)
+{
+    page_put(page, INK_FAINT, "    %9s  ", duration_format(moment->at_ms * MILLISECOND).text);
+    if (name_worker && moment->worker >= 0)
+        page_put(page, INK_FAINT, "worker %d  ", moment->worker + 1);
+    if (moment->subject)
+        page_put(page, INK_PLAIN, "[%s] ", moment->subject);
+    page_put_brief(page, moment->fault ? INK_FAULT : INK_PLAIN, moment->text);
+    if (moment->repeats > 1)
+        page_put(page, INK_FAINT, " (%" PRId64 " times)", moment->repeats);
+    if (moment->fault)
+        page_put(page, INK_FAULT, "  <- injected %s", moment->fault);
+    page_end_line(page);
+}
+
+/* Failures often share a cause, so cues are left out if earlier failures have shown them all. */
+static void put_cues(struct page *page, const struct result *result, const GArray *cues,
+                     bool *shown)
+{
+    bool any_new = false;
+    for (guint i = 0; i < cues->len; i++)
+        any_new |= !shown[g_array_index(cues, guint, i)];
+
+    bool name_worker = has_several_workers(result);
+    for (guint i = 0; any_new && i < cues->len; i++) {
+        guint cue = g_array_index(cues, guint, i);
+        put_moment(page, &g_array_index(result->events, struct moment, cue), name_worker);
+        shown[cue] = true;
+    }
+}
+
+static void put_failure(struct page *page, const struct failure *failure)
+{
+    g_auto(GStrv) lines = text_split_lines(failure->message);
+    page_put(page, INK_BAD, "  %s: ", failure->check);
+    page_put(page, INK_PLAIN, "%s", lines[0] ? lines[0] : "");
+    if (failure->line > 0)
+        page_put(page, INK_FAINT, "  (line %d)", failure->line);
+    page_end_line(page);
+    for (size_t i = 1; lines[0] && lines[i]; i++)
+        put_line(page, INK_PLAIN, "    ", lines[i]);
+    if (failure->expected)
+        put_line(page, INK_GOOD, "    expected  ", failure->expected);
+    if (failure->observed)
+        put_line(page, INK_BAD, "    observed  ", failure->observed);
+}
+
+static void put_failures(struct page *page, const struct result *result)
+{
+    g_autofree bool *shown = g_new0(bool, result->events->len + 1);
+    guint total = result->failures->len;
+    guint count = page->verbose ? total : MIN(total, FAILURES_SHOWN);
+    for (guint i = 0; i < count; i++) {
+        const struct failure *failure = result->failures->pdata[i];
+        put_failure(page, failure);
+        put_cues(page, result, failure->cues, shown);
+    }
+    if (count < total)
+        put_left_out(page, total - count, "failures, which -v shows");
+}
+
+static void put_timeline(struct page *page, const struct result *result)
+{
+    if (result->events->len == 0)
+        return;
+    put_line(page, INK_BOLD, "  timeline:", "");
+    bool name_worker = has_several_workers(result);
+    for (guint i = 0; i < result->events->len; i++)
+        put_moment(page, &g_array_index(result->events, struct moment, i), name_worker);
+    if (result->events_left_out > 0)
+        put_left_out(page, result->events_left_out, "events between these, which were not kept");
+}
+
+static void put_output(struct page *page, const struct result *result)
+{
+    g_auto(GStrv) lines = text_split_lines(result->output);
+    guint count = g_strv_length(lines);
+    if (count == 0)
+        return;
+    guint first = page->verbose || count <= OUTPUT_LINES_SHOWN ? 0 : count - OUTPUT_LINES_SHOWN;
+    put_line(page, INK_BOLD,
+             first > 0 ? "  the worker's last output:" : "  the worker's output:", "");
+    for (guint i = first; i < count; i++)
+        put_line(page, INK_FAINT, "    | ", lines[i]);
+}
+
+static void put_rerun(struct page *page, const struct result *result)
+{
+    page_put(page, INK_BOLD, "  seed ");
+    page_put(page, INK_PLAIN, "%" PRIu64, result->seed);
+    page_end_line(page);
+    if (*result->rerun) {
+        page_put(page, INK_BOLD, "  rerun: ");
+        page_put(page, INK_PLAIN, "%s", result->rerun);
+        page_end_line(page);
+    }
+}
+
+void terminal_result(struct page *page, const struct result *result)
+{
+    put_title(page, result);
+    put_failures(page, result);
+    for (guint i = 0; i < result->notes->len; i++)
+        put_line(page, INK_FAULT, "  note: ", result->notes->pdata[i]);
+    if (result->status == STATUS_PASSED && !page->verbose)
+        return;
+    if (page->verbose)
+        put_timeline(page, result);
+    put_output(page, result);
+    put_rerun(page, result);
+    page_end_line(page);
+}
+
+void terminal_explain(struct page *page, const struct result *result)
+{
+    put_failures(page, result);
+    put_rerun(page, result);
+}
+
+/* By the end of a long run its failures have scrolled away. */
+static void put_recap(struct page *page, const struct suite *suite)
+{
+    size_t count = 0;
+    for (guint i = 0; i < suite->results->len; i++) {
+        const struct result *result = suite->results->pdata[i];
+        if (result->status != STATUS_PASSED && ++count <= RECAP_SHOWN) {
+            page_put(page, INK_PLAIN, "  ");
+            put_title(page, result);
+        }
+    }
+    if (count > RECAP_SHOWN)
+        put_left_out(page, count - RECAP_SHOWN, "above");
+}
+
+void terminal_summary(struct page *page, const struct suite *suite)
+{
+    if (suite->results->len > 1)
+        put_recap(page, suite);
+    enum ink ink = suite_exit_status(suite) == 0 ? INK_GOOD : INK_BAD;
+    page_put(page, ink, "%zu passed, %zu failed", suite->counts[STATUS_PASSED],
+             suite->counts[STATUS_FAILED]);
+    if (suite->counts[STATUS_ERROR] > 0)
+        page_put(page, ink, ", %zu could not run", suite->counts[STATUS_ERROR]);
+    page_put(page, INK_PLAIN, " in ");
+    put_times(page, INK_PLAIN, suite->wall_ms, suite->virtual_ms);
+    if (suite->shards > 1)
+        page_put(page, INK_PLAIN, ", shard %d/%d", suite->shard, suite->shards);
+    page_end_line(page);
+}
