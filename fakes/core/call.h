@@ -35,6 +35,13 @@ struct call {
 void call_begin(struct call *call, struct world *world, const struct call_ops *ops,
                 const struct request *request, uint32_t unfit);
 
+/*
+ * For a call that had no fault when it began and only now has something to return, such as a long
+ * poll: lets a rule fire whose `fail` is in the mask `fit`. Only lost_reply, crash_after and the
+ * fake's own faults can be carried out this late.
+ */
+void call_pick_late(struct call *call, const struct request *request, uint32_t fit);
+
 /* True if the client is never to see the reply, so a fake must not stream any of it. */
 bool call_loses_reply(const struct call *call);
 

@@ -88,6 +88,9 @@ size_t faults_count(const struct faults *faults);
 const struct fault_rule *faults_rule(const struct faults *faults, size_t index);
 int64_t faults_fired(const struct faults *faults, size_t index);
 
+/* Whether the rule's selector matches the request, whatever its counts and times. */
+bool faults_selects(struct faults *faults, size_t index, const struct request *request);
+
 #define NO_RULE (-1)
 
 /*

@@ -7,6 +7,7 @@
 enum record_kind {
     /* Written by call.h. */
     RECORD_CALL,   /* call: a request arrived. */
+    RECORD_FAULT,  /* call: a rule fired for a call that was already under way. */
     RECORD_REPLY,  /* reply: it was answered, or its connection was closed in place of an answer. */
     RECORD_HANGUP, /* The client stopped waiting for the reply. */
 
@@ -104,3 +105,9 @@ void journal_watch(struct journal *journal, journal_fn *added, void *context);
 
 /* A line for people, such as "DeleteMessage on main". Valid UTF-8. The caller frees it. */
 char *record_describe(const struct record *record);
+
+/* True for the kinds that use `message`. */
+static inline bool record_is_about_message(const struct record *record)
+{
+    return record->kind >= RECORD_SENT && record->kind <= RECORD_DROPPED;
+}

@@ -1,0 +1,89 @@
+#include "fakes/core/call.h"
+
+#include <signal.h>
+
+static void add_record(const struct call *call, struct record *record)
+{
+    record->worker = call->worker;
+    record->call_id = call->id;
+    journal_add(call->world->journal, record);
+}
+
+static int pick_fault(struct call *call, const struct request *request, uint32_t unfit)
+{
+    struct faults *faults = call->world->faults;
+    if (faults_count(faults) == 0)
+        return NO_RULE;
+    int rule = faults_pick(faults, request, unfit, vclock_now_ns(call->world->clock));
+    if (rule != NO_RULE) {
+        call->fault = fault_rule_copy(faults_rule(faults, rule));
+        call->fail = call->fault->fail;
+    }
+    return rule;
+}
+
+static void on_hold_over(void *context)
+{
+    struct call *call = context;
+    call->ops->perform(call);
+}
+
+void call_begin(struct call *call, struct world *world, const struct call_ops *ops,
+                const struct request *request, uint32_t unfit)
+{
+    call_clear(call);
+    call->world = world;
+    call->ops = ops;
+    call->id = ++world->last_call_id;
+    call->worker = request->worker;
+    int rule = pick_fault(call, request, unfit);
+    add_record(call, &(struct record){.kind = RECORD_CALL, .call = {*request, rule, call->fail}});
+
+    if (call->fail == FAIL_CRASH || call->fail == FAIL_SIGTERM)
+        world_signal(world, call->worker, call->fail == FAIL_CRASH ? SIGKILL : SIGTERM);
+
+    if (call->fail == FAIL_DISCONNECT || call->fail == FAIL_CRASH) {
+        add_record(call, &(struct record){.kind = RECORD_REPLY, .reply.dropped = true});
+        ops->drop(call);
+    } else if (call->fail == FAIL_SLOW) {
+        vtimer_init(&call->hold, world->clock, on_hold_over, call);
+        vtimer_start_in(&call->hold, call->fault->wait_ns);
+    } else if (call->fail != FAIL_HANG) {
+        ops->perform(call);
+    }
+}
+
+void call_pick_late(struct call *call, const struct request *request, uint32_t fit)
+{
+    int rule = call->fault ? NO_RULE : pick_fault(call, request, ~fit);
+    if (rule != NO_RULE)
+        add_record(call,
+                   &(struct record){.kind = RECORD_FAULT, .call = {*request, rule, call->fail}});
+}
+
+bool call_loses_reply(const struct call *call)
+{
+    return call->fail == FAIL_LOST_REPLY || call->fail == FAIL_CRASH_AFTER;
+}
+
+bool call_finish(struct call *call, const struct outcome *outcome)
+{
+    bool dropped = call_loses_reply(call);
+    add_record(call, &(struct record){.kind = RECORD_REPLY, .reply = {*outcome, dropped}});
+    if (call->fail == FAIL_CRASH_AFTER)
+        world_signal(call->world, call->worker, SIGKILL);
+    return !dropped;
+}
+
+bool call_hangup(struct call *call)
+{
+    add_record(call, &(struct record){.kind = RECORD_HANGUP});
+    return vtimer_is_started(&call->hold);
+}
+
+void call_clear(struct call *call)
+{
+    vtimer_stop(&call->hold);
+    fault_rule_free(call->fault);
+    *call = (struct call){0};
+}

@@ -1,0 +1,99 @@
+#include "fakes/core/duration.h"
+#include "fakes/core/fault.h"
+
+#define ON(target) (1U << (target))
+#define ON_ALL (ON(TARGET_COUNT) - 1)
+
+static const struct {
+    const char *name;
+    unsigned targets;
+} fails[FAIL_COUNT] = {
+    [FAIL_DISCONNECT] = {"disconnect", ON_ALL},
+    [FAIL_LOST_REPLY] = {"lost_reply", ON_ALL},
+    [FAIL_HANG] = {"hang", ON_ALL},
+    [FAIL_SLOW] = {"slow", ON_ALL},
+    [FAIL_CRASH] = {"crash", ON_ALL},
+    [FAIL_CRASH_AFTER] = {"crash_after", ON_ALL},
+    [FAIL_SIGTERM] = {"sigterm", ON_ALL},
+    [FAIL_ERROR] = {NULL, ON(TARGET_SQL) | ON(TARGET_SQS) | ON(TARGET_HTTP)},
+    [FAIL_DEADLOCK] = {"deadlock", ON(TARGET_SQL)},
+    [FAIL_LOCK_WAIT] = {"lock_wait", ON(TARGET_SQL)},
+    [FAIL_READ_ONLY] = {"read_only", ON(TARGET_SQL)},
+    [FAIL_REFUSE] = {"refuse", ON(TARGET_CONNECT)},
+    [FAIL_TOO_MANY_CONNECTIONS] = {"too_many_connections", ON(TARGET_CONNECT)},
+    [FAIL_THROTTLE] = {"throttle", ON(TARGET_SQS)},
+    [FAIL_DUPLICATE] = {"duplicate", ON(TARGET_SQS)},
+    [FAIL_EMPTY] = {"empty", ON(TARGET_SQS)},
+    [FAIL_REORDER] = {"reorder", ON(TARGET_SQS)},
+    [FAIL_PARTIAL] = {"partial", ON(TARGET_SQS)},
+};
+
+const char *fail_name(enum fail fail)
+{
+    return fails[fail].name;
+}
+
+bool fail_applies_to(enum fail fail, enum target target)
+{
+    return fails[fail].targets & ON(target);
+}
+
+struct fault_rule *fault_rule_new(enum target target, const char *pattern, enum fail fail)
+{
+    struct fault_rule rule = {
+        .target = target,
+        .pattern = g_strdup(pattern),
+        .fail = fail,
+        .wait_ns = (fail == FAIL_LOCK_WAIT ? 50 : 60) * SECOND,
+        .retry_after_ns = -1,
+        .times = 1,
+        .until_ns = FOREVER,
+        .chance = 1,
+    };
+    return g_memdup2(&rule, sizeof rule);
+}
+
+struct fault_rule *fault_rule_copy(const struct fault_rule *rule)
+{
+    struct fault_rule *copy = g_memdup2(rule, sizeof *rule);
+    copy->pattern = g_strdup(rule->pattern);
+    copy->queue = g_strdup(rule->queue);
+    copy->method = g_strdup(rule->method);
+    copy->path = g_strdup(rule->path);
+    copy->error_name = g_strdup(rule->error_name);
+    return copy;
+}
+
+void fault_rule_free(void *rule)
+{
+    struct fault_rule *self = rule;
+    if (!self)
+        return;
+    g_free(self->pattern);
+    g_free(self->queue);
+    g_free(self->method);
+    g_free(self->path);
+    g_free(self->error_name);
+    g_free(self);
+}
+
+char *fault_rule_fail_text(const struct fault_rule *rule)
+{
+    if (rule->fail != FAIL_ERROR)
+        return g_strdup(fail_name(rule->fail));
+    return rule->error_name ? g_strdup(rule->error_name) : g_strdup_printf("%d", rule->code);
+}
+
+char *fault_rule_describe(const struct fault_rule *rule)
+{
+    g_autofree char *fail = fault_rule_fail_text(rule);
+    GString *text = g_string_new(fail);
+    g_string_append_printf(text, " on %s: %s", target_name(rule->target), rule->pattern);
+    const char *narrowing[] = {rule->method, rule->path};
+    for (size_t i = 0; i < G_N_ELEMENTS(narrowing); i++)
+        if (narrowing[i])
+            g_string_append_printf(text, " %s", narrowing[i]);
+    if (rule->queue)
+        g_string_append_printf(text, " (%s)", rule->queue);
+    return g_string_free(text, FALSE);
+}

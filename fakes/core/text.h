@@ -1,0 +1,13 @@
+/* Users' bytes as text in a message. */
+#pragma once
+
+#include <stddef.h>
+
+/*
+ * Valid UTF-8 on one line, with each run of white space as one space, cut to about `limit`
+ * characters with "..." at the end. The caller frees it.
+ */
+char *text_excerpt(const char *bytes, size_t size, size_t limit);
+
+/* "s" unless the count is 1. */
+const char *text_plural(size_t count);

@@ -1,0 +1,70 @@
+#include "fakes/core/world.h"
+
+#include <event2/event.h>
+
+struct probe {
+    world_probe_fn *is_busy;
+    void *context;
+};
+
+struct world *world_new(uint64_t seed, size_t journal_capacity)
+{
+    struct event_config *config = event_config_new();
+    event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV);
+    struct world *world = g_new0(struct world, 1);
+    world->base = event_base_new_with_config(config);
+    event_config_free(config);
+    world->clock = vclock_new(world->base, g_get_real_time() / G_USEC_PER_SEC * SECOND);
+    world->faults = faults_new(seed);
+    world->journal = journal_new_bounded(world->clock, journal_capacity);
+    world->seed = seed;
+    world->probes = g_array_new(FALSE, FALSE, sizeof(struct probe));
+    return world;
+}
+
+void world_free(struct world *world)
+{
+    if (!world)
+        return;
+    g_array_unref(world->probes);
+    journal_free(world->journal);
+    faults_free(world->faults);
+    vclock_free(world->clock);
+    event_base_free(world->base);
+    g_free(world);
+}
+
+void world_add_probe(struct world *world, world_probe_fn *is_busy, void *context)
+{
+    struct probe probe = {is_busy, context};
+    g_array_append_val(world->probes, probe);
+}
+
+void world_remove_probe(struct world *world, void *context)
+{
+    for (guint i = world->probes->len; i-- > 0;)
+        if (g_array_index(world->probes, struct probe, i).context == context)
+            g_array_remove_index(world->probes, i);
+}
+
+bool world_is_busy(struct world *world)
+{
+    for (guint i = 0; i < world->probes->len; i++) {
+        const struct probe *probe = &g_array_index(world->probes, struct probe, i);
+        if (probe->is_busy(probe->context))
+            return true;
+    }
+    return false;
+}
+
+int world_identify(struct world *world, uint16_t peer_port)
+{
+    return world->hooks.identify ? world->hooks.identify(world->hooks.context, peer_port)
+                                 : NO_WORKER;
+}
+
+void world_signal(struct world *world, int worker, int signal_number)
+{
+    if (worker != NO_WORKER && world->hooks.signal)
+        world->hooks.signal(world->hooks.context, worker, signal_number);
+}
