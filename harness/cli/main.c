@@ -1,0 +1,85 @@
+#include "harness/cli/options.h"
+
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+
+#pragma weak command_run
+#pragma weak command_explore
+#pragma weak command_serve
+#pragma weak command_import
+#pragma weak command_report
+#pragma weak command_init
+
+static const struct command *const commands[] = {
+    &command_run, &command_explore, &command_serve, &command_import, &command_report, &command_init,
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("mishap runs a queue worker against a fake SQS and a real MySQL, injects faults on a\n"
+          "virtual clock, and says whether work was retried, lost or doubled.\n\n"
+          "Usage: mishap COMMAND [OPTION...]\n\n",
+          out);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (!commands[i])
+            continue;
+        g_autofree char *form = g_strjoin(" ", commands[i]->name, commands[i]->arguments, NULL);
+        fprintf(out, "  %-16s %s\n", form, commands[i]->summary);
+    }
+    fputs("\nExamples:\n"
+          "  mishap init && mishap run\n"
+          "  mishap run scenarios --worker 'python3 app.py' -k deadlock\n"
+          "  mishap explore scenarios/orders.yaml --out findings\n\n"
+          "Exit status: 0 passed, 1 a check failed, 2 bad usage or input, 3 could not run.\n"
+          "`mishap COMMAND --help` lists a command's options; --version prints the version.\n",
+          out);
+}
+
+static const struct command *find_command(const char *name, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (commands[i] && strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+    error_set(error, ERROR_INPUT, "unknown command \"%s\"; `mishap --help` lists the commands",
+              name);
+    return NULL;
+}
+
+static int dispatch(int argc, char **argv, GError **error)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return ERROR_INPUT;
+    }
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
+        print_usage(stdout);
+        return 0;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("mishap " MISHAP_VERSION);
+        return 0;
+    }
+    const struct command *command = find_command(argv[1], error);
+    struct options options = {0};
+    int status = ERROR_INPUT;
+    if (command && options_parse(&options, command, argv + 1, error))
+        status = command->run(&options, error);
+    options_clear(&options);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    /* Text is UTF-8, and numbers and messages are the same in every locale. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    signal(SIGPIPE, SIG_IGN);
+
+    g_autoptr(GError) error = NULL;
+    int status = dispatch(argc, argv, &error);
+    if (!error)
+        return status;
+    fflush(stdout);
+    fprintf(stderr, "mishap: %s\n", error->message);
+    return error->domain == MISHAP_ERROR ? error->code : ERROR_SETUP;
+}
