@@ -58,13 +58,14 @@ static size_t room_in(const struct mapping *mapping, const struct intake *intake
     return event_capacity(intake->records) < count ? 0 : (guint)mapping->spec->batch - count;
 }
 
-/* False if the queue had nothing to give. */
+/* False if the queue had nothing new to give. */
 static bool receive(const struct mapping *mapping, struct intake *intake, size_t limit)
 {
+    guint before = intake->records->len;
     json_auto_t *messages = sqs_take(mapping->sqs, mapping->queue, limit, intake->worker);
     for (size_t i = 0; i < json_array_size(messages); i++)
         intake_add(intake, event_record_new(json_array_get(messages, i), mapping->queue));
-    return json_array_size(messages) > 0;
+    return intake->records->len > before;
 }
 
 void mapping_gather(const struct mapping *mapping, struct intake *intake, int64_t now_ns)

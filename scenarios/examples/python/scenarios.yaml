@@ -1,0 +1,53 @@
+# Needs boto3, SQLAlchemy and PyMySQL.
+worker: python3 worker.py
+schema: schema.sql
+services: [payment]
+queues:
+  main: {dlq: dlq, visibility: 5m}  # Three lock waits take 150 s.
+messages:
+  - {name: o1, body: {id: o1, amount: 5}}
+
+scenarios:
+  three deadlocks, then a cool-down:
+    faults:
+      - {sql: UPDATE totals, fail: deadlock, times: 3}
+    expect:
+      delays: [100ms, 200ms, 400ms]
+      visibility: [120s]
+      deliveries: 2
+      query: {SELECT amount FROM totals: 5}
+
+  three lock waits, then a cool-down:
+    faults:
+      - {sql: UPDATE totals, fail: lock_wait, times: 3}
+    expect:
+      delays: [100ms, 200ms, 400ms]
+      visibility: [120s]
+      deliveries: 2
+      query: {SELECT amount FROM totals: 5}
+
+  the requeue chain ends in the DLQ:
+    faults:
+      - {http: payment, fail: 503, times: always}
+    expect:
+      requeues: [120s, 240s, 480s, 900s]
+      calls: {payment: 5}
+      dlq: 1
+      rows: {orders: 0}
+
+  an operational error is not retried in process:
+    faults:
+      - {sql: INSERT INTO orders, fail: read_only}
+    expect:
+      delays: []
+      visibility: [120s]
+      deliveries: 2
+      rows: {orders: 1}
+
+  a hung service is given up after 5 s:
+    faults:
+      - {http: payment, fail: hang}
+    expect:
+      requeues: [120s]
+      calls: {payment: 2}
+      rows: {orders: 1}
