@@ -3,11 +3,11 @@
 
 #include "fakes/core/embed.h"
 #include "reports/terminal.h"
+#include "reports/web.h"
 
-EMBED(html_theme, "reports/assets/theme.css");
 EMBED(html_style, "reports/assets/report.css");
-EMBED(html_dom_script, "reports/assets/dom.js");
 EMBED(html_charts_script, "reports/assets/charts.js");
+EMBED(html_scenario_script, "reports/assets/scenario.js");
 EMBED(html_report_script, "reports/assets/report.js");
 
 /* For where scripts do not run: a mail preview, or Jenkins with its default policy. */
@@ -38,19 +38,16 @@ static void append_data(GString *out, const struct suite *suite)
 
 void format_html(GString *out, const struct suite *suite)
 {
-    g_string_append_printf(
-        out,
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-        "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
-        "<title>mishap: %zu passed, %zu failed</title>\n<style>\n%s%s</style>\n"
-        "<body>\n<noscript><pre>",
-        suite->counts[STATUS_PASSED], suite->results->len - suite->counts[STATUS_PASSED],
-        html_theme, html_style);
+    size_t passed = suite->counts[STATUS_PASSED];
+    g_autofree char *title =
+        g_strdup_printf("mishap: %zu passed, %zu failed", passed, suite->results->len - passed);
+    web_begin(out, title, html_style);
+    g_string_append(out, "<noscript><pre>");
     append_plain_text(out, suite);
     g_string_append(out, "</pre></noscript>\n<script id=\"results\" type=\"application/json\">");
     append_data(out, suite);
-    g_string_append_printf(out, "</script>\n<script>\n%s%s%s</script>\n</html>\n", html_dom_script,
-                           html_charts_script, html_report_script);
+    g_string_append(out, "</script>\n");
+    g_autofree char *script =
+        g_strconcat(html_charts_script, html_scenario_script, html_report_script, NULL);
+    web_end(out, script);
 }

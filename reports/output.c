@@ -60,3 +60,9 @@ bool output_write(const char *path, const GString *text, int mode, GError **erro
         return true;
     return error_set(error, ERROR_SETUP, "cannot write %s: %s", path, problem->message);
 }
+
+void output_remove(const char *path)
+{
+    if (!is_stream(path))
+        unlink(path);
+}

@@ -11,3 +11,6 @@ bool output_prepare(const char *option, const char *path, GError **error);
 
 /* Fails as ERROR_SETUP, leaving any earlier file as it was. `mode` is as for open(2). */
 bool output_write(const char *path, const GString *text, int mode, GError **error);
+
+/* Removes the file, if there is one and it is a plain file. */
+void output_remove(const char *path);

@@ -1,0 +1,143 @@
+#include "harness/serve/control.h"
+
+#include "fakes/core/embed.h"
+#include "harness/serve/api.h"
+#include "reports/web.h"
+
+#include <microhttpd.h>
+
+EMBED(serve_style, "harness/serve/assets/page.css");
+EMBED(serve_script, "harness/serve/assets/page.js");
+
+/* `allow` is the Allow header, or NULL. */
+static void reply(struct http_request *request, unsigned status, const char *type,
+                  const char *allow, const char *body)
+{
+    /* clang-format off */
+    const char *const headers[] = {
+        "Content-Type", type,
+        "Cache-Control", "no-store",
+        "X-Content-Type-Options", "nosniff",
+        "X-Frame-Options", "DENY",
+        allow ? "Allow" : NULL, allow,
+        NULL,
+    };
+    /* clang-format on */
+    http_reply(request, status, headers, body, strlen(body));
+}
+
+/* Takes the value. */
+static void reply_json(struct http_request *request, unsigned status, const char *allow,
+                       json_t *value)
+{
+    g_autofree char *text = json_dumps(value, 0);
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    json_decref(value);
+    reply(request, status, "application/json", allow, line);
+}
+
+static json_t *problem(const char *message)
+{
+    g_autofree char *valid = g_utf8_make_valid(message, -1);
+    return json_pack("{ss}", "error", valid);
+}
+
+static void reply_page(struct http_request *request)
+{
+    g_autoptr(GString) page = g_string_new(NULL);
+    web_begin(page, "mishap serve", serve_style);
+    web_end(page, serve_script);
+    reply(request, MHD_HTTP_OK, "text/html; charset=utf-8", NULL, page->str);
+}
+
+static bool is_loopback(const char *host)
+{
+    return g_regex_match_simple("^(localhost|127(\\.\\d{1,3}){3}|\\[::1\\])(:\\d+)?$", host,
+                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+/* Any site that the user has open can send requests to a loopback port. */
+static const char *why_forbidden(const struct http_request *request, bool for_page)
+{
+    /* A site that points its own name at 127.0.0.1 is its own origin, but has to give that name. */
+    const char *host = http_header(request, "Host");
+    if (!host || !is_loopback(host))
+        return "the control API answers only to the Host localhost or 127.0.0.1";
+
+    /* A browser sends no Origin with a plain GET. A link to the page gives nothing away. */
+    const char *origin = http_header(request, "Origin");
+    const char *site = http_header(request, "Sec-Fetch-Site");
+    g_autofree char *own_origin = g_strconcat("http://", host, NULL);
+    if ((origin && g_ascii_strcasecmp(origin, own_origin) != 0) ||
+        (site && !for_page && g_str_has_suffix(site, "-site")))
+        return "the control API refuses requests from another web origin";
+    return NULL;
+}
+
+static void call_endpoint(struct session *session, struct http_request *request,
+                          const struct api_endpoint *endpoint)
+{
+    struct api_request asked = {.query = http_query(request)};
+    asked.body = http_body(request, &asked.body_size);
+    if (!asked.body) {
+        reply_json(request, MHD_HTTP_CONTENT_TOO_LARGE, NULL, problem("the body is over 8 MiB"));
+        return;
+    }
+    g_autoptr(GError) error = NULL;
+    json_t *answer = endpoint->answer(session, &asked, &error);
+    if (answer)
+        reply_json(request, MHD_HTTP_OK, NULL, answer);
+    else if (error->code == ERROR_INPUT)
+        reply_json(request, MHD_HTTP_BAD_REQUEST, NULL, problem(error->message));
+    else
+        reply_json(request, MHD_HTTP_SERVICE_UNAVAILABLE, NULL, problem(error->message));
+}
+
+static void refuse_unknown(struct http_request *request, const char *name)
+{
+    g_autoptr(GString) all = g_string_new("no such request; under " CONTROL_PATH "/ there are");
+    g_autoptr(GString) allow = g_string_new(NULL);
+    for (const struct api_endpoint *endpoint = api_endpoints; endpoint->method; endpoint++) {
+        g_string_append_printf(all, "%s %s %s", endpoint == api_endpoints ? "" : ",",
+                               endpoint->method, endpoint->name);
+        if (g_str_equal(endpoint->name, name))
+            g_string_append_printf(allow, "%s%s", allow->len ? ", " : "", endpoint->method);
+    }
+    if (allow->len)
+        reply_json(request, MHD_HTTP_METHOD_NOT_ALLOWED, allow->str, problem(all->str));
+    else
+        reply_json(request, MHD_HTTP_NOT_FOUND, NULL, problem(all->str));
+}
+
+static const struct api_endpoint *find_endpoint(const char *method, const char *name)
+{
+    for (const struct api_endpoint *endpoint = api_endpoints; endpoint->method; endpoint++)
+        if (g_str_equal(endpoint->method, method) && g_str_equal(endpoint->name, name))
+            return endpoint;
+    return NULL;
+}
+
+static void handle(void *session, struct http_request *request)
+{
+    const char *rest = http_path(request) + strlen(CONTROL_PATH);
+    g_autofree char *name = g_strstrip(g_strdelimit(g_strdup(rest), "/", ' '));
+    /* libmicrohttpd leaves out the body for HEAD, which tools that wait for a server send. */
+    const char *method = g_str_equal(http_method(request), "HEAD") ? "GET" : http_method(request);
+    bool for_page = !*name && g_str_equal(method, "GET");
+
+    const char *refusal = why_forbidden(request, for_page);
+    const struct api_endpoint *endpoint = find_endpoint(method, name);
+    if (refusal)
+        reply_json(request, MHD_HTTP_FORBIDDEN, NULL, problem(refusal));
+    else if (for_page)
+        reply_page(request);
+    else if (endpoint)
+        call_endpoint(session, request, endpoint);
+    else
+        refuse_unknown(request, name);
+}
+
+void control_attach(struct session *session)
+{
+    http_server_route(session->stage->http, CONTROL_PATH, handle, session);
+}

@@ -1,0 +1,100 @@
+#include "harness/serve/serve.h"
+
+#include "harness/serve/control.h"
+#include "reports/output.h"
+#include "reports/text.h"
+
+#include <event2/event.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+/* Readable after a signal. libevent's own handlers would miss one that came before its loop. */
+static int stop_fd = -1;
+
+static void on_signal(G_GNUC_UNUSED int number)
+{
+    eventfd_write(stop_fd, 1);
+}
+
+void serve_catch_signals(void)
+{
+    stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static void on_stop(G_GNUC_UNUSED int fd, G_GNUC_UNUSED short events, void *base)
+{
+    event_base_loopbreak(base);
+}
+
+/* Each long poll holds a socket, and the usual limit is 1,024. */
+static void raise_open_file_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+/* Quoted only where a shell needs it, since `docker --env-file` would keep the quotes. */
+static char *write_assignment(const char *variable)
+{
+    const char *value = strchr(variable, '=') + 1;
+    if (!value[strspn(value, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "%+,-./:=@_")])
+        return g_strdup(variable);
+    g_autofree char *quoted = g_shell_quote(value);
+    return g_strdup_printf("%.*s%s", (int)(value - variable), variable, quoted);
+}
+
+static bool announce(const struct session *session, const char *env_file, GError **error)
+{
+    g_autoptr(GString) file = g_string_new(NULL);
+    g_autoptr(GString) exports = g_string_new(NULL);
+    g_auto(GStrv) variables = stage_variables(session->stage, session->setup);
+    for (char **variable = variables; *variable; variable++) {
+        g_autofree char *assignment = write_assignment(*variable);
+        g_string_append_printf(file, "%s\n", assignment);
+        g_string_append(exports, "export ");
+        text_append_printable(exports, assignment, TEXT_WHOLE);
+        g_string_append_c(exports, '\n');
+    }
+    /* It holds the database's password. */
+    if (env_file && !output_write(env_file, file, 0600, error))
+        return false;
+
+    printf("%s\n", exports->str);
+    if (session->setup->actions->len > 0)
+        printf("# The file's actions are not run: they belong to `mishap run`.\n");
+    printf("# mishap is ready; Ctrl-C stops it. Watch it at http://127.0.0.1:%u" CONTROL_PATH "/\n",
+           http_server_port(session->stage->http));
+    fflush(stdout);
+    return true;
+}
+
+static bool serve_until_stopped(struct session *session, GError **error)
+{
+    struct event_base *base = session->stage->world->base;
+    event_base_once(base, stop_fd, EV_READ, on_stop, base, NULL);
+    event_base_dispatch(base);
+    const char *trouble = session_trouble(session);
+    return !trouble || error_set(error, ERROR_SETUP, "%s", trouble);
+}
+
+bool serve(const struct scenario *setup, const struct stage_config *config, const char *env_file,
+           GError **error)
+{
+    raise_open_file_limit();
+    struct session *session = session_new(setup, config, error);
+    if (!session)
+        return false;
+    control_attach(session);
+    bool served = announce(session, env_file, error) && serve_until_stopped(session, error);
+    if (env_file)
+        output_remove(env_file);
+    session_free(session);
+    return served;
+}
