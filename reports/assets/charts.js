@@ -1,0 +1,173 @@
+// The two pictures of a scenario: its timeline, and its delays beside those expected.
+
+const LANES = new Map([
+  ["queue", "Queue"],
+  ["database", "Database"],
+  ["service", "Services"],
+  ["dlq", "DLQ"],
+  ["worker", "Worker"],
+]);
+const LANE_HEIGHT = 32;
+const AXIS_HEIGHT = 20;
+const EDGE = 14;
+const CHARACTER_WIDTH = 6.2;
+
+const laneTop = (lane) => AXIS_HEIGHT + LANE_HEIGHT * [...LANES.keys()].indexOf(lane);
+const laneMiddle = (lane) => laneTop(lane) + LANE_HEIGHT * 0.62;
+const LANES_BOTTOM = AXIS_HEIGHT + LANE_HEIGHT * LANES.size;
+
+// On a true scale, a 15-minute wait would squeeze all else into one pixel. So each event gets a
+// step of its own, and each wait a band whose width grows with its logarithm.
+function layOut(events, room) {
+  const waitBefore = (i) => (i > 0 ? Math.max(0, events[i].at_ms - events[i - 1].at_ms) : 0);
+  const bandWidth = (ms) => (ms > 0 ? 18 + 5 * Math.log10(ms) : 0);
+  const natural = events.reduce((sum, _, i) => sum + 11 + bandWidth(waitBefore(i)), 0);
+  const scale = Math.min(4, Math.max(0.75, (room - 2 * EDGE) / natural));
+  const step = 11 * scale;
+
+  const waits = [];
+  let x = EDGE;
+  const xs = events.map((event, i) => {
+    const ms = waitBefore(i);
+    if (ms > 0) waits.push({ x, width: bandWidth(ms) * scale, ms, until: event.at_ms });
+    x += bandWidth(ms) * scale + step;
+    return x - step / 2;
+  });
+  return { xs, waits, width: Math.max(room, Math.round(x + EDGE)) };
+}
+
+function xOfTime(layout, ms) {
+  const wait = layout.waits.find(({ until }) => until >= ms);
+  return wait ? wait.x + wait.width * (1 - (wait.until - ms) / wait.ms) : layout.width - EDGE;
+}
+
+// Returns a function that draws labels along one row, from the left, dropping any that collide.
+function labeller(y, classes, width) {
+  let taken = -Infinity;
+  return (middle, text) => {
+    const half = (text.length * CHARACTER_WIDTH) / 2;
+    const x = Math.max(half, Math.min(middle, width - half));
+    if (x - half < taken + 3) return null;
+    taken = x + half;
+    return svg("text", { class: classes, x, y, "text-anchor": "middle" }, text);
+  };
+}
+
+function drawWaits({ waits, width }) {
+  const above = labeller(AXIS_HEIGHT - 6, "wait-label", width);
+  const below = labeller(LANES_BOTTOM + 14, "", width);
+  const height = LANES_BOTTOM - AXIS_HEIGHT;
+  return waits.map(({ x, width, ms, until }) => [
+    svg("rect", { class: ms < 1000 ? "wait" : "wait long", x, y: AXIS_HEIGHT, width, height },
+      svg("title", {}, `${exactTime(ms)} passes`)),
+    above(x + width / 2, `+${exactTime(ms)}`),
+    svg("path", { class: "rule", d: `M${x + width} ${AXIS_HEIGHT}v${height + 4}` }),
+    below(x + width, exactTime(until)),
+  ]);
+}
+
+function drawMark(event, x, endX, isCue, onclick) {
+  const y = laneMiddle(event.lane);
+  const kind = event.fault ? "fault" : event.failed ? "failed" : "plain";
+  const fault = event.fault ? ` (injected ${event.fault})` : "";
+  return svg("g", { class: `mark ${kind}`, onclick },
+    svg("title", {}, `${exactTime(event.at_ms)}: ${event.text}${fault}`),
+    endX > x && svg("rect", { class: "held", x, y: y - 2, width: endX - x, height: 4 }),
+    isCue && svg("circle", { class: "cue", cx: x, cy: y, r: 8 }),
+    event.fault
+      ? svg("path", { d: `M${x} ${y - 6}l6 6l-6 6l-6 -6z` })
+      : svg("circle", { cx: x, cy: y, r: 3.6 }));
+}
+
+function drawFaultNames(events, { xs, width }) {
+  return [...LANES.keys()].map((lane) => {
+    const label = labeller(laneTop(lane) + 10, "fault-label", width);
+    return events.map((event, i) =>
+      event.fault && event.lane === lane ? label(xs[i], event.fault) : null);
+  });
+}
+
+function chartKey(entries) {
+  return html("div", { class: "key" },
+    entries.map(([classes, meaning]) => span("", span(`swatch ${classes}`), meaning)));
+}
+
+// `cues` is the set of events that failures cite. A click on a mark calls pick with its index.
+function timeline(events, cues, room, pick) {
+  const namesWidth = 76;
+  const layout = layOut(events, room - namesWidth);
+  const height = LANES_BOTTOM + AXIS_HEIGHT;
+  const points = events.map((event, i) => `${layout.xs[i]},${laneMiddle(event.lane)}`);
+  const endX = (event) => event.duration_ms ? xOfTime(layout, event.at_ms + event.duration_ms) : 0;
+
+  const names = svg("svg", { width: namesWidth, height }, [...LANES].map(([lane, name]) =>
+    svg("text", { class: "lane", x: 0, y: laneMiddle(lane) + 4 }, name)));
+  const plot = X    { width: layout.width, height, viewBox: `0 0 ${layout.width} ${height}`, role: "img" },
+    drawWaits(layout),
+    [...LANES.keys()].map((lane) =>
+      svg("path", { class: "rule", d: `M0 ${laneMiddle(lane)}H${layout.width}` })),
+    svg("polyline", { class: "flow", points: points.join(" ") }),
+    events.map((event, i) => drawMark(event, layout.xs[i], endX(event), cues.has(i), () => pick(i))),
+    drawFaultNames(events, layout));
+  return [
+    html("div", { class: "timeline" }, names, html("div", { class: "plot" }, plot)),
+    chartKey([
+      ["plain", "event"],
+      ["fault", "injected fault"],
+      ["failed", "error"],
+      ["cue", "explains a failure"],
+      ["wait", "time passing, compressed"],
+    ]),
+  ];
+}
+
+const BARS_SHOWN = 16;
+const BAR_HEIGHT = 84;
+
+// An expected value is a number, or {min, max} with either left out.
+function bounds(expected) {
+  if (typeof expected === "number") return [expected, expected];
+  return [expected?.min ?? 0, expected?.max ?? Infinity];
+}
+
+function describeExpected(expected, format) {
+  const [low, high] = bounds(expected);
+  if (low === high) return format(low);
+  return `${low > 0 ? format(low) : ""}..${high < Infinity ? format(high) : ""}`;
+}
+
+function isWithin(observed, expected, slack) {
+  const [low, high] = bounds(expected);
+  return expected !== undefined && observed >= low - slack && observed <= high + slack;
+}
+
+// One attempt: what was expected on the left, with a range as a dashed top, and what was observed.
+function barPair(number, observed, expected, isWrong, tallest) {
+  const pixels = (ms) => Math.max(2, (BAR_HEIGHT * Math.min(ms, tallest)) / tallest);
+  const bar = (classes, ms) => html("i", { class: classes, style: `height:${pixels(ms)}px` });
+  const [low, high] = bounds(expected);
+  return html("div", { class: isWrong ? "pair wrong" : "pair" },
+    html("div", { class: "bars" },
+      expected !== undefined &&
+        span("", describeExpected(expected, exactTime),
+          high > low && bar("range", Math.min(high, tallest) - low), bar("expected", low)),
+      observed === undefined
+        ? span("seen", "none", bar("absent", 0))
+        : span("seen", exactTime(observed), bar("observed", observed))),
+    span("faint", `#${number}`));
+}
+
+// `expected` is undefined if the scenario says nothing about this sequence.
+function delayChart(title, observed, expected) {
+  const count = Math.max(observed.length, expected?.length ?? 0);
+  const isWrong = (i) => expected !== undefined && !isWithin(observed[i], expected[i], 1);
+  const all = [...Array(count).keys()];
+  const first = Math.max(0, all.findIndex(isWrong) + 2 - BARS_SHOWN);
+  const shown = all.slice(first, first + BARS_SHOWN);
+  const values = shown.flatMap((i) => [observed[i], ...bounds(expected?.[i])]);
+  const tallest = Math.max(1, ...values.filter(Number.isFinite));
+  return html("figure", { class: "chart" },
+    html("figcaption", {}, title, shown.length < count && span("faint", ` (${count} in all)`)),
+    html("div", { class: "pairs" },
+      shown.map((i) => barPair(i + 1, observed[i], expected?.[i], isWrong(i), tallest))));
+}
