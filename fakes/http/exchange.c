@@ -40,8 +40,8 @@ static void on_hangup(void *context)
 }
 
 void exchange_begin(struct exchanges *exchanges, struct http_request *http,
-                    const struct request *request, exchange_fn *perform, void *context,
-                    GDestroyNotify free_context)
+                    const struct request *request, uint32_t unfit, exchange_fn *perform,
+                    void *context, GDestroyNotify free_context)
 {
     static const struct call_ops ops = {.perform = on_perform, .drop = on_drop};
 
@@ -56,7 +56,7 @@ void exchange_begin(struct exchanges *exchanges, struct http_request *http,
     };
     g_queue_push_tail_link(&exchanges->open, &exchange->link);
     http_on_hangup(http, on_hangup, exchange);
-    call_begin(&exchange->call, exchanges->world, &ops, request, 0);
+    call_begin(&exchange->call, exchanges->world, &ops, request, unfit);
 }
 
 void exchange_finish(struct exchange *exchange, const struct outcome *outcome,

@@ -27,11 +27,11 @@ struct exchanges {
 
 /*
  * Calls perform at most once, perhaps from inside this call. However the exchange ends, the context
- * is then given to free_context, unless that is NULL. `request` is borrowed for this call only.
+ * is then given to free_context, unless that is NULL. `request` and `unfit` are as for call_begin.
  */
 void exchange_begin(struct exchanges *exchanges, struct http_request *http,
-                    const struct request *request, exchange_fn *perform, void *context,
-                    GDestroyNotify free_context);
+                    const struct request *request, uint32_t unfit, exchange_fn *perform,
+                    void *context, GDestroyNotify free_context);
 
 /* Replies with the status outcome->code, unless a fault loses the reply. Frees the exchange. */
 void exchange_finish(struct exchange *exchange, const struct outcome *outcome,

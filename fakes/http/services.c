@@ -96,7 +96,7 @@ static void on_request(void *context, struct http_request *http)
         .text = body ? body : "",
         .text_size = body ? size : 0,
     };
-    exchange_begin(&service->owner->exchanges, http, &request, body ? answer : refuse_too_large,
+    exchange_begin(&service->owner->exchanges, http, &request, 0, body ? answer : refuse_too_large,
                    service, NULL);
 }
 

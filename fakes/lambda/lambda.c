@@ -190,7 +190,7 @@ static void begin_post(struct lambda *lambda, struct sandbox *sandbox, struct ht
         .text = post->body ? body : "",
         .text_size = post->size,
     };
-    exchange_begin(&lambda->exchanges, http, &request, perform_post, post, post_free);
+    exchange_begin(&lambda->exchanges, http, &request, 0, perform_post, post, post_free);
 }
 
 static bool is_post_about_invocation(const char *method, char **segments)
