@@ -1,0 +1,154 @@
+/* Making a consumer, and its poll loop. */
+#include "consumer.h"
+
+#include "context.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define WAIT_MAX_S 20
+
+/* A heartbeat needs some time to work in, whatever the queue's timeout. */
+#define VISIBILITY_MIN_S 2
+
+static const char *variable(const char *name, const char *otherwise)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : otherwise;
+}
+
+struct mishap_consumer_config mishap_consumer_defaults(void)
+{
+    return (struct mishap_consumer_config){
+        .queue_url = variable("QUEUE_URL", NULL),
+        .dlq_url = variable("DLQ_URL", NULL),
+        .endpoint = variable("AWS_ENDPOINT_URL_SQS", variable("AWS_ENDPOINT_URL", NULL)),
+        .aws = {.region = variable("AWS_REGION", variable("AWS_DEFAULT_REGION", NULL)),
+                .access_key = variable("AWS_ACCESS_KEY_ID", NULL),
+                .secret_key = variable("AWS_SECRET_ACCESS_KEY", NULL),
+                .session_token = variable("AWS_SESSION_TOKEN", NULL)},
+        .wait_ms = 20000,
+        .timeout_ms = 5000,
+        .call = {.attempts = 3, .backoff = {.base_ms = 100, .factor = 2}, .then = MISHAP_RETRY},
+        .requeue = {.base_ms = 120000, .factor = 2, .cap_ms = 900000, .retry_after_max_ms = 900000},
+        .max_retries = 4,
+        .cool_down_ms = 120000,
+        .max_redrives = 2,
+    };
+}
+
+static const char *find_fault(const struct mishap_consumer_config *config,
+                              const struct mishap_handler *handler)
+{
+    const struct mishap_aws *aws = &config->aws;
+    const struct {
+        bool holds;
+        const char *otherwise;
+    } rules[] = {
+        {config->queue_url, "no queue: set QUEUE_URL"},
+        {aws->region, "no region: set AWS_REGION"},
+        {aws->access_key && aws->secret_key,
+         "no keys: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"},
+        {!config->queue_url || !config->dlq_url ||
+             (strcmp(config->queue_url, config->dlq_url) != 0 &&
+              mishap_queue_is_fifo(config->queue_url) == mishap_queue_is_fifo(config->dlq_url)),
+         "the DLQ must be another queue of the same type, standard or FIFO"},
+        {config->timeout_ms > 0, "SQS calls need a timeout"},
+        {handler->handle, "the handler has no handle function"},
+    };
+    const char *fault = NULL;
+    for (size_t i = 0; !fault && i < sizeof rules / sizeof *rules; i++)
+        fault = rules[i].holds ? NULL : rules[i].otherwise;
+    return fault;
+}
+
+struct mishap_consumer *mishap_consumer_new(struct mishap_context *context,
+                                            const struct mishap_consumer_config *config,
+                                            const struct mishap_handler *handler,
+                                            struct mishap_failure *failure)
+{
+    const char *fault = find_fault(config, handler);
+    struct mishap_consumer *consumer = fault ? NULL : malloc(sizeof *consumer);
+    if (consumer) {
+        *consumer =
+            (struct mishap_consumer){.context = context, .config = *config, .handler = *handler};
+        if (mishap_sqs_init(&consumer->sqs, context, &consumer->config))
+            return consumer;
+    }
+    mishap_consumer_free(consumer);
+    mishap_fail(failure, MISHAP_GIVE_UP, "%s", fault ? fault : "out of memory");
+    return NULL;
+}
+
+void mishap_consumer_free(struct mishap_consumer *consumer)
+{
+    if (consumer)
+        mishap_sqs_clear(&consumer->sqs);
+    free(consumer);
+}
+
+static void consume(struct mishap_consumer *consumer, json_t *message, int visibility_s)
+{
+    struct mishap_delivery delivery;
+    if (mishap_delivery_init(&delivery, message, SOURCE_RECEIVE)) {
+        mishap_heartbeat_hold(consumer->heartbeat, delivery.receipt, visibility_s);
+        bool finished = mishap_process(consumer, &delivery);
+        mishap_heartbeat_release(consumer->heartbeat);
+        if (finished)
+            mishap_sqs_delete(&consumer->sqs, consumer->config.queue_url, delivery.receipt);
+    }
+    mishap_delivery_clear(&delivery);
+}
+
+/* What the poll loop carries from one poll to the next. */
+struct polling {
+    int visibility_s; /* 0 until the queue has been asked. */
+    bool was_empty;
+};
+
+static bool poll_once(struct mishap_consumer *consumer, struct polling *polling)
+{
+    const struct mishap_context *context = consumer->context;
+    const char *queue_url = consumer->config.queue_url;
+    if (!polling->visibility_s) {
+        struct mishap_queue_state state;
+        if (!mishap_sqs_state(&consumer->sqs, queue_url, &state))
+            return false;
+        polling->visibility_s = (int)mishap_max(state.visibility_s, VISIBILITY_MIN_S);
+    }
+
+    /* The poll after a message is brief, so that a drained queue is noticed soon. */
+    bool brief = !polling->was_empty && context->now_ms(context) >= consumer->busy_until_ms;
+    int wait_s = mishap_seconds(mishap_max(consumer->config.wait_ms, 1), brief ? 1 : WAIT_MAX_S);
+    json_t *messages =
+        mishap_sqs_receive(&consumer->sqs, queue_url, 1, wait_s, polling->visibility_s);
+    if (!messages)
+        return false;
+
+    polling->was_empty = json_array_size(messages) == 0;
+    if (polling->was_empty)
+        mishap_check_drained(consumer, 0);
+    else
+        consume(consumer, json_array_get(messages, 0), polling->visibility_s);
+    json_decref(messages);
+    return true;
+}
+
+bool mishap_consumer_run(struct mishap_consumer *consumer)
+{
+    struct mishap_context *context = consumer->context;
+    consumer->heartbeat = mishap_heartbeat_new(context, &consumer->config);
+    bool started = consumer->heartbeat != NULL;
+
+    const struct mishap_backoff pause = {.base_ms = 1000, .factor = 2, .cap_ms = 20000};
+    struct polling polling = {0};
+    unsigned failures = 0;
+    for (int64_t pause_ms = 0; started && mishap_wait(context, pause_ms);) {
+        failures = poll_once(consumer, &polling) ? 0 : failures + 1;
+        pause_ms = failures ? mishap_backoff_ms(&pause, failures - 1, 0, 0, &context->random) : 0;
+    }
+
+    mishap_heartbeat_free(consumer->heartbeat);
+    consumer->heartbeat = NULL;
+    return started;
+}
