@@ -1,0 +1,22 @@
+/* The worker's settings, which all come from the environment. */
+#pragma once
+
+#include <mishap/retry.h>
+
+struct settings {
+    struct mishap_consumer_config consumer;
+    struct mishap_db_config db;
+
+    const char *payment_url;
+    int64_t payment_timeout_ms;
+    struct mishap_strategy strategy; /* For the payment call. It has no breaker yet. */
+    bool use_breaker;
+    struct mishap_breaker_config breaker;
+
+    bool seeded;
+    unsigned seed;
+    const char *runtime_api; /* NULL outside Lambda. */
+};
+
+/* On failure the cause names the variable and what it should hold. */
+bool settings_read(struct settings *settings, struct mishap_failure *failure);
