@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "fakes/core/error.h"
 #include "harness/scenario/scenario.h"
 
 /*
@@ -11,8 +12,15 @@
  */
 bool scenario_load_path(const char *path, GPtrArray *scenarios, GError **error);
 
+/* Likewise for the text of a file that need not exist, though its folder must. */
+bool scenario_load_text(const char *path, const char *text, size_t size, GPtrArray *scenarios,
+                        GError **error);
+
 /* The top-level keys of a file alone, as one scenario. A NULL path gives the defaults. */
 struct scenario *scenario_load_setup(const char *path, GError **error);
+
+/* Likewise for `serve`: no `worker` gives "", and nothing of the reference worker is filled in. */
+struct scenario *scenario_load_fakes(const char *path, GError **error);
 
 /*
  * Appends the rule, or list of rules, in a JSON or YAML text. Services are checked against `setup`,

@@ -67,8 +67,13 @@ struct expectation {
      * deliveries, dlq, dead_lettered and redrives: a message's name, or NULL for the whole run.
      */
     char *subject;
-    GArray *ranges; /* struct range: the sequence, or the one count. Empty for query and output. */
-    json_t *rows;   /* Query: as from database_query. A single value is one row of one column. */
+
+    /*
+     * struct range: the sequence, or the one count. Empty for output, and for a query unless its
+     * value is a range of counts, which then stands in place of `rows`.
+     */
+    GArray *ranges;
+    json_t *rows; /* Query: as from database_query. A single value is one row of one column. */
     int line;
 };
 
@@ -86,7 +91,10 @@ enum check {
 
 const char *check_name(enum check check);
 
-/* Owns all that it points to. No array or string vector is NULL. */
+/*
+ * Owns all that it points to. No array or string vector is NULL. The scenarios of a file may hold
+ * references to the same `schema` and `messages`, so replace those arrays rather than change them.
+ */
 struct scenario {
     char *name;
     char *file; /* As the user named it. */
@@ -120,6 +128,14 @@ struct scenario {
 
 void scenario_free(void *scenario);
 
+/* For the elements of its arrays. */
+void message_spec_free(void *message);
+void action_free(void *action);
+void expectation_free(void *expectation);
+void schema_file_free(void *file);
+void queue_spec_free(void *queue);
+void service_spec_free(void *service);
+
 bool scenario_uses_reference_worker(const struct scenario *scenario);
 
 /* NULL if there is none of that name. */
@@ -127,3 +143,6 @@ const struct queue_spec *scenario_queue(const struct scenario *scenario, const c
 
 /* True if some queue names this one as its `dlq`. */
 bool scenario_is_dlq(const struct scenario *scenario, const char *queue);
+
+/* NULL if there is none of that name. */
+const struct service_spec *scenario_service(const struct scenario *scenario, const char *name);

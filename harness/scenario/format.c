@@ -1,0 +1,53 @@
+#include "harness/scenario/format.h"
+
+const char *const scenario_keys[] = {
+    "worker",      "workers",   "lambda",   "dir",      "env",     "network",
+    "schema",      "queues",    "services", "messages", "actions", "faults",
+    "expect",      "key",       "limit",    "allow",    "ignore",  "failure_tables",
+    "description", "scenarios", "$schema",  NULL,
+};
+
+const char *const queue_keys[] = {
+    "dlq", "visibility", "max_receives", "delay", "fifo", "content_dedup", NULL,
+};
+
+const char *const service_keys[] = {"status", "body", "headers", NULL};
+
+const char *const message_keys[] = {
+    "body", "name", "queue", "at", "count", "attributes", "group", "dedup", NULL,
+};
+
+const char *const attribute_keys[] = {"StringValue", "BinaryValue", "DataType", NULL};
+
+const char *const lambda_keys[] = {
+    "batch", "window", "timeout", "report_failures", "runtime", "handler", NULL,
+};
+
+const char *const action_keys[] = {"run", "sql", "signal", "redrive", "at", NULL};
+
+const char *const fault_keys[] = {
+    "sql",  "connect",     "sqs",        "http",  "lambda", "fail", "queue", "method", "path",
+    "wait", "retry_after", "after_rows", "times", "skip",   "from", "until", "chance", NULL,
+};
+
+const char *const expect_keys[] = {
+    "delays",        "requeues", "visibility", "deliveries", "dlq",
+    "dead_lettered", "redrives", "restarts",   "calls",      "rows",
+    "query",         "output",   NULL,
+};
+
+const char *const check_words[] = {
+    "unfired", "stuck", "invalid", "storm", "escaped", "lost", "doubled", "partial", NULL,
+};
+
+const char *const runtime_words[] = {"provided", "python", "node", NULL};
+
+bool is_fifo_name(const char *queue)
+{
+    return g_str_has_suffix(queue, FIFO_SUFFIX);
+}
+
+bool measure_is_sequence(enum measure measure)
+{
+    return measure <= MEASURE_VISIBILITY;
+}

@@ -1,0 +1,127 @@
+/*
+ * The words and defaults of the file format, which the loader and the writer share. Each list ends
+ * with NULL and is indexed by the enum beside it. docs/scenario.schema.json lists the same words.
+ */
+#pragma once
+
+#include "fakes/core/duration.h"
+#include "harness/scenario/scenario.h"
+
+enum scenario_key {
+    KEY_WORKER,
+    KEY_WORKERS,
+    KEY_LAMBDA,
+    KEY_DIR,
+    KEY_ENV,
+    KEY_NETWORK,
+    KEY_SCHEMA,
+    KEY_QUEUES,
+    KEY_SERVICES,
+    KEY_MESSAGES,
+    KEY_ACTIONS,
+    KEY_FAULTS,
+    KEY_EXPECT,
+    KEY_KEY,
+    KEY_LIMIT,
+    KEY_ALLOW,
+    KEY_IGNORE,
+    KEY_FAILURE_TABLES,
+    KEY_DESCRIPTION,
+    KEY_SCENARIOS,   /* At the top level only. */
+    KEY_JSON_SCHEMA, /* "$schema", for editors. */
+    SCENARIO_KEYS
+};
+extern const char *const scenario_keys[SCENARIO_KEYS + 1];
+
+enum queue_key {
+    QUEUE_KEY_DLQ,
+    QUEUE_KEY_VISIBILITY,
+    QUEUE_KEY_MAX_RECEIVES,
+    QUEUE_KEY_DELAY,
+    QUEUE_KEY_FIFO,
+    QUEUE_KEY_CONTENT_DEDUP,
+    QUEUE_KEYS
+};
+extern const char *const queue_keys[QUEUE_KEYS + 1];
+
+enum service_key { SERVICE_KEY_STATUS, SERVICE_KEY_BODY, SERVICE_KEY_HEADERS, SERVICE_KEYS };
+extern const char *const service_keys[SERVICE_KEYS + 1];
+
+enum message_key {
+    MESSAGE_KEY_BODY,
+    MESSAGE_KEY_NAME,
+    MESSAGE_KEY_QUEUE,
+    MESSAGE_KEY_AT,
+    MESSAGE_KEY_COUNT,
+    MESSAGE_KEY_ATTRIBUTES,
+    MESSAGE_KEY_GROUP,
+    MESSAGE_KEY_DEDUP,
+    MESSAGE_KEYS
+};
+extern const char *const message_keys[MESSAGE_KEYS + 1];
+
+enum attribute_key {
+    ATTRIBUTE_KEY_STRING,
+    ATTRIBUTE_KEY_BINARY,
+    ATTRIBUTE_KEY_TYPE,
+    ATTRIBUTE_KEYS
+};
+extern const char *const attribute_keys[ATTRIBUTE_KEYS + 1];
+
+enum lambda_key {
+    LAMBDA_KEY_BATCH,
+    LAMBDA_KEY_WINDOW,
+    LAMBDA_KEY_TIMEOUT,
+    LAMBDA_KEY_REPORT_FAILURES,
+    LAMBDA_KEY_RUNTIME,
+    LAMBDA_KEY_HANDLER,
+    LAMBDA_KEYS
+};
+extern const char *const lambda_keys[LAMBDA_KEYS + 1];
+
+/* These follow the four of enum action_kind. */
+enum action_key { ACTION_KEY_AT = ACTION_REDRIVE + 1, ACTION_KEYS };
+extern const char *const action_keys[ACTION_KEYS + 1];
+
+/* These follow the selectors, which are enum target. */
+enum fault_key {
+    FAULT_KEY_FAIL = TARGET_COUNT,
+    FAULT_KEY_QUEUE,
+    FAULT_KEY_METHOD,
+    FAULT_KEY_PATH,
+    FAULT_KEY_WAIT,
+    FAULT_KEY_RETRY_AFTER,
+    FAULT_KEY_AFTER_ROWS,
+    FAULT_KEY_TIMES,
+    FAULT_KEY_SKIP,
+    FAULT_KEY_FROM,
+    FAULT_KEY_UNTIL,
+    FAULT_KEY_CHANCE,
+    FAULT_KEYS
+};
+extern const char *const fault_keys[FAULT_KEYS + 1];
+
+extern const char *const expect_keys[MEASURE_COUNT + 1];
+extern const char *const check_words[CHECK_COUNT + 1];
+extern const char *const runtime_words[LAMBDA_NODE + 2];
+
+#define FIFO_SUFFIX ".fifo"
+#define DEFAULT_QUEUE "main"
+#define DEFAULT_DLQ "dlq"
+#define DEFAULT_VISIBILITY (30 * SECOND)
+#define DEFAULT_LIMIT (2 * HOUR)
+#define DEFAULT_STATUS 200
+#define DEFAULT_REPLY "{}"
+#define DEFAULT_BATCH 10
+#define DEFAULT_LAMBDA_TIMEOUT (30 * SECOND)
+
+/* What comes with the reference worker. The first stands in `schema` in place of a path. */
+#define REFERENCE_SCHEMA "mishap:reference"
+#define REFERENCE_SERVICE "payment"
+#define REFERENCE_FAILURE_TABLE "abandoned"
+#define REFERENCE_IGNORED_TABLE "batches"
+
+bool is_fifo_name(const char *queue);
+
+/* Whether the measure's value is a list of durations, not a count. */
+bool measure_is_sequence(enum measure measure);

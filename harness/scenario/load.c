@@ -1,0 +1,324 @@
+#include "harness/scenario/load.h"
+
+#include "harness/scenario/read.h"
+#include "harness/scenario/walk.h"
+
+#include <errno.h>
+
+#define MAX_WORKERS 256
+#define MAX_SCENARIOS 100000
+
+/* One file in the loading. */
+struct loader {
+    struct tree *tree;
+    const struct node *top[SCENARIO_KEYS];
+    int64_t message_budget;
+    bool fakes_only;
+
+    /* The defaults that can be large are read once. The schema is by reference worker or not. */
+    GPtrArray *default_schema[2];
+    GPtrArray *default_messages;
+};
+
+static void loader_init(struct loader *loader, struct tree *tree)
+{
+    *loader = (struct loader){.tree = tree, .message_budget = (int64_t)MESSAGES_MAX_MIB << 20};
+    value_fields(tree, tree_root(tree), "the file", scenario_keys, loader->top);
+}
+
+/* Frees the tree too. False, with the error, if anything was wrong. */
+static bool loader_finish(struct loader *loader, GError **error)
+{
+    bool sound = tree_check(loader->tree, error);
+    g_clear_pointer(&loader->default_schema[false], g_ptr_array_unref);
+    g_clear_pointer(&loader->default_schema[true], g_ptr_array_unref);
+    g_clear_pointer(&loader->default_messages, g_ptr_array_unref);
+    tree_free(loader->tree);
+    return sound;
+}
+
+static char *read_dir(struct tree *tree, const struct node *node)
+{
+    g_autofree char *path = path_beside(tree, value_text(tree, node, "dir", "."));
+    char *dir = realpath(path, NULL);
+    if (!dir || !g_file_test(dir, G_FILE_TEST_IS_DIR))
+        tree_fail(tree, node ? node->line : 1, "cannot run in \"%.200s\": %s", path,
+                  g_strerror(dir ? ENOTDIR : errno));
+    return dir;
+}
+
+static char **read_env(struct tree *tree, const struct node *node)
+{
+    const struct node *map = value_map(tree, node, "env");
+    char **env = g_new0(char *, map->count + 1);
+    size_t count = 0;
+    for (size_t i = 0; i < map->count; i++) {
+        const struct node *name = map->entries[i].key;
+        const struct node *value = map->entries[i].value;
+        if (!*name->text || strpbrk(name->text, "=: \t\n"))
+            tree_fail(tree, name->line, "\"%.80s\" cannot be a variable's name; write NAME: value",
+                      name->text);
+        if (value->kind == NODE_LIST || value->kind == NODE_MAP)
+            value_refuse(tree, value, name->text, "text (quote it if it starts with { or [)");
+        if (!value_cancels(value))
+            env[count++] =
+                g_strconcat(name->text, "=", value_given(value) ? value->text : "", NULL);
+    }
+    return env;
+}
+
+static char **read_network(struct tree *tree, const struct node *node)
+{
+    const struct node *list = value_list(tree, node);
+    for (size_t i = 0; i < list->count; i++) {
+        const char *text = list->entries[i].value->text;
+        const char *colon = strrchr(text, ':');
+        if (!colon || colon == text || strpbrk(text, "/ ") ||
+            !g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT16_MAX, NULL, NULL))
+            value_refuse(tree, list->entries[i].value, "network",
+                         "host:port pairs, such as redis.internal:6379");
+    }
+    return value_texts(tree, node, "network");
+}
+
+/* `own` is the scenario's own `worker`, which a Lambda runtime must not silently replace. */
+static void read_process(struct tree *tree, const struct node *const *fields,
+                         const struct node *own, struct scenario *scenario)
+{
+    if (!scenario->lambda || scenario->lambda->runtime == LAMBDA_CUSTOM)
+        scenario->worker = g_strdup(value_text(tree, fields[KEY_WORKER], "worker", NULL));
+    else if (value_given(own))
+        tree_fail(tree, own->line, "a Lambda `runtime` replaces `worker`; give one or the other");
+    scenario->workers =
+        (int)value_integer(tree, fields[KEY_WORKERS], "workers", (struct range){1, MAX_WORKERS}, 1);
+    scenario->dir = read_dir(tree, fields[KEY_DIR]);
+    scenario->env = read_env(tree, fields[KEY_ENV]);
+    scenario->network = read_network(tree, fields[KEY_NETWORK]);
+}
+
+static void add_once(char ***texts, const char *text)
+{
+    if (g_strv_contains((const char *const *)*texts, text))
+        return;
+    guint count = g_strv_length(*texts);
+    *texts = g_renew(char *, *texts, count + 2);
+    (*texts)[count] = g_strdup(text);
+    (*texts)[count + 1] = NULL;
+}
+
+static void read_checks(struct tree *tree, const struct node *const *fields,
+                        struct scenario *scenario)
+{
+    const struct node *allowed = value_list(tree, fields[KEY_ALLOW]);
+    for (size_t i = 0; i < allowed->count; i++) {
+        int check = value_word(tree, allowed->entries[i].value, "check", check_words);
+        if (check != NO_WORD)
+            scenario->allow[check] = true;
+    }
+    scenario->key = g_strdup(value_text(tree, fields[KEY_KEY], "key", NULL));
+    scenario->ignore = value_texts(tree, fields[KEY_IGNORE], "ignore");
+    scenario->failure_tables = value_texts(tree, fields[KEY_FAILURE_TABLES], "failure_tables");
+    if (!scenario_uses_reference_worker(scenario))
+        return;
+    add_once(&scenario->ignore, REFERENCE_IGNORED_TABLE);
+    if (!fields[KEY_FAILURE_TABLES])
+        add_once(&scenario->failure_tables, REFERENCE_FAILURE_TABLE);
+}
+
+static void load_schema(struct loader *loader, const struct node *node, struct scenario *scenario)
+{
+    GPtrArray **shared = &loader->default_schema[scenario_uses_reference_worker(scenario)];
+    bool is_default = node == loader->top[KEY_SCHEMA];
+    if (is_default && *shared) {
+        scenario->schema = g_ptr_array_ref(*shared);
+        return;
+    }
+    read_schema(loader->tree, node, scenario);
+    if (is_default)
+        *shared = g_ptr_array_ref(scenario->schema);
+}
+
+static void load_messages(struct loader *loader, const struct node *const *own,
+                          const struct node *node, struct scenario *scenario)
+{
+    bool is_default = !own[KEY_MESSAGES] && !own[KEY_QUEUES] && !own[KEY_LIMIT];
+    if (is_default && loader->default_messages) {
+        scenario->messages = g_ptr_array_ref(loader->default_messages);
+        return;
+    }
+    read_messages(loader->tree, node, scenario, &loader->message_budget);
+    if (is_default)
+        loader->default_messages = g_ptr_array_ref(scenario->messages);
+}
+
+/* `node` holds the scenario's own keys. It is NULL for the top-level keys alone. */
+static struct scenario *load_scenario(struct loader *loader, const char *name, int line,
+                                      const struct node *node)
+{
+    struct tree *tree = loader->tree;
+    const struct node *own[SCENARIO_KEYS];
+    const struct node *fields[SCENARIO_KEYS];
+    value_fields(tree, node, "a scenario", scenario_keys, own);
+    if (own[KEY_SCENARIOS])
+        tree_fail(tree, own[KEY_SCENARIOS]->line, "`scenarios` belongs at the top level only");
+    for (int key = 0; key < SCENARIO_KEYS; key++)
+        fields[key] = tree_layer(tree, loader->top[key], own[key]);
+
+    struct scenario *scenario = g_new0(struct scenario, 1);
+    scenario->name = g_strstrip(g_strdup(name));
+    scenario->file = g_strdup(tree_source(tree));
+    scenario->line = line;
+    scenario->limit_ns = value_duration(tree, fields[KEY_LIMIT], "limit",
+                                        (struct range){MILLISECOND, DURATION_MAX}, DEFAULT_LIMIT);
+    scenario->faults = g_ptr_array_new_with_free_func(fault_rule_free);
+
+    read_queues(tree, fields[KEY_QUEUES], scenario);
+    read_lambda(tree, fields[KEY_LAMBDA], scenario);
+    read_process(tree, fields, node ? own[KEY_WORKER] : fields[KEY_WORKER], scenario);
+    if (loader->fakes_only && !scenario->worker)
+        scenario->worker = g_strdup("");
+    read_checks(tree, fields, scenario);
+    read_services(tree, fields[KEY_SERVICES], scenario);
+    load_schema(loader, fields[KEY_SCHEMA], scenario);
+    load_messages(loader, own, fields[KEY_MESSAGES], scenario);
+    read_actions(tree, fields[KEY_ACTIONS], scenario);
+    read_faults(tree, fields[KEY_FAULTS], scenario, false, scenario->faults);
+    read_expect(tree, fields[KEY_EXPECT], scenario);
+    return scenario;
+}
+
+static struct scenario *load_top_level(struct loader *loader)
+{
+    g_autofree char *name = g_filename_display_basename(tree_source(loader->tree));
+    char *extension = strrchr(name, '.');
+    if (extension && extension != name)
+        *extension = '\0';
+    return load_scenario(loader, name, tree_root(loader->tree)->line, NULL);
+}
+
+static void load_named(struct loader *loader, const struct node *map, GPtrArray *scenarios)
+{
+    struct tree *tree = loader->tree;
+    if (map->kind != NODE_MAP)
+        value_refuse(tree, map, "scenarios", "a map with each scenario's name as a key");
+    else if (map->count == 0 || map->count > MAX_SCENARIOS)
+        tree_fail(tree, map->line, "`scenarios` must have from 1 to %d scenarios", MAX_SCENARIOS);
+
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < map->count && !tree_failed(tree); i++) {
+        const struct node *name = map->entries[i].key;
+        const struct node *keys = map->entries[i].value;
+        if (word_is(name->text, "faults") || word_is(name->text, "expect"))
+            tree_fail(tree, name->line,
+                      "`%s` stands where a scenario's name should; indent it "
+                      "under one",
+                      name->text);
+        struct scenario *scenario = load_scenario(loader, name->text, name->line, keys);
+        g_ptr_array_add(scenarios, scenario);
+        if (!*scenario->name)
+            tree_fail(tree, name->line, "a scenario needs a name");
+        if (!g_hash_table_add(names, scenario->name))
+            tree_fail(tree, name->line, "duplicate scenario name \"%.80s\"", scenario->name);
+    }
+}
+
+/* Frees the tree. */
+static bool load_tree(struct tree *tree, GPtrArray *scenarios, GError **error)
+{
+    if (tree_root(tree)->kind == NODE_NULL)
+        tree_fail(tree, 1, "the file is empty; `mishap init` writes a scenario to start from");
+
+    struct loader loader;
+    loader_init(&loader, tree);
+    GPtrArray *loaded = g_ptr_array_new_with_free_func(scenario_free);
+    if (loader.top[KEY_SCENARIOS])
+        load_named(&loader, loader.top[KEY_SCENARIOS], loaded);
+    else
+        g_ptr_array_add(loaded, load_top_level(&loader));
+
+    if (!loader_finish(&loader, error)) {
+        g_ptr_array_unref(loaded);
+        return false;
+    }
+    g_ptr_array_extend_and_steal(scenarios, loaded);
+    return true;
+}
+
+static GString *read_scenario_file(const char *path, GError **error)
+{
+    GString *text = read_file(path, (size_t)TREE_MAX_MIB << 20);
+    if (!text)
+        error_set(error, ERROR_INPUT, "%s: %s", path, g_strerror(errno));
+    return text;
+}
+
+static bool load_file(const char *path, bool walked, GPtrArray *scenarios, GError **error)
+{
+    g_autoptr(GString) text = read_scenario_file(path, error);
+    if (!text)
+        return false;
+    struct tree *tree = tree_parse(path, text->str, text->len);
+    if (!walked || !walk_is_foreign(tree, text))
+        return load_tree(tree, scenarios, error);
+    tree_free(tree);
+    return true;
+}
+
+bool scenario_load_path(const char *path, GPtrArray *scenarios, GError **error)
+{
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR))
+        return load_file(path, false, scenarios, error);
+    g_autoptr(GPtrArray) files = walk_folder(path, error);
+    for (guint i = 0; files && i < files->len; i++)
+        if (!load_file(files->pdata[i], true, scenarios, error))
+            return false;
+    return files != NULL;
+}
+
+bool scenario_load_text(const char *path, const char *text, size_t size, GPtrArray *scenarios,
+                        GError **error)
+{
+    return load_tree(tree_parse(path, text, size), scenarios, error);
+}
+
+static struct scenario *load_setup(const char *path, bool fakes_only, GError **error)
+{
+    g_autoptr(GString) text = path ? read_scenario_file(path, error) : g_string_new(NULL);
+    if (!text)
+        return NULL;
+    struct loader loader;
+    loader_init(&loader, tree_parse(path ? path : "defaults", text->str, text->len));
+    loader.fakes_only = fakes_only;
+    struct scenario *setup = load_top_level(&loader);
+    if (!loader_finish(&loader, error))
+        g_clear_pointer(&setup, scenario_free);
+    return setup;
+}
+
+struct scenario *scenario_load_setup(const char *path, GError **error)
+{
+    return load_setup(path, false, error);
+}
+
+struct scenario *scenario_load_fakes(const char *path, GError **error)
+{
+    return load_setup(path, true, error);
+}
+
+bool scenario_load_faults(const char *source, const char *text, size_t size,
+                          const struct scenario *setup, GPtrArray *rules, GError **error)
+{
+    struct tree *tree = tree_parse(source, text, size);
+    if (tree_root(tree)->kind == NODE_NULL)
+        tree_fail(tree, 1, "there is no rule; write one such as {\"sqs\": \"*\", \"fail\": 503}");
+    GPtrArray *loaded = g_ptr_array_new_with_free_func(fault_rule_free);
+    read_faults(tree, tree_root(tree), setup, true, loaded);
+
+    bool sound = tree_check(tree, error);
+    if (sound)
+        g_ptr_array_extend_and_steal(rules, loaded);
+    else
+        g_ptr_array_unref(loaded);
+    tree_free(tree);
+    return sound;
+}

@@ -1,0 +1,135 @@
+#include "harness/scenario/scenario.h"
+
+#include "harness/scenario/format.h"
+
+const char *measure_name(enum measure measure)
+{
+    return expect_keys[measure];
+}
+
+const char *check_name(enum check check)
+{
+    return check_words[check];
+}
+
+void message_spec_free(void *message)
+{
+    struct message_spec *spec = message;
+    if (!spec)
+        return;
+    g_free(spec->name);
+    g_free(spec->queue);
+    g_free(spec->body);
+    json_decref(spec->attributes);
+    g_free(spec->group);
+    g_free(spec->dedup);
+    g_free(spec);
+}
+
+void action_free(void *action)
+{
+    if (action)
+        g_free(((struct action *)action)->text);
+    g_free(action);
+}
+
+void expectation_free(void *expectation)
+{
+    struct expectation *expected = expectation;
+    if (!expected)
+        return;
+    g_free(expected->subject);
+    g_array_unref(expected->ranges);
+    json_decref(expected->rows);
+    g_free(expected);
+}
+
+void schema_file_free(void *file)
+{
+    struct schema_file *schema = file;
+    if (!schema)
+        return;
+    g_free(schema->path);
+    g_free(schema->sql);
+    g_free(schema);
+}
+
+void queue_spec_free(void *queue)
+{
+    struct queue_spec *spec = queue;
+    if (!spec)
+        return;
+    g_free(spec->name);
+    g_free(spec->dlq);
+    g_free(spec);
+}
+
+void service_spec_free(void *service)
+{
+    struct service_spec *spec = service;
+    if (!spec)
+        return;
+    g_free(spec->name);
+    g_free(spec->body);
+    g_strfreev(spec->headers);
+    g_free(spec);
+}
+
+void scenario_free(void *scenario)
+{
+    struct scenario *it = scenario;
+    if (!it)
+        return;
+    GPtrArray *arrays[] = {it->schema,  it->queues, it->services, it->messages,
+                           it->actions, it->faults, it->expect};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        g_clear_pointer(&arrays[i], g_ptr_array_unref);
+    if (it->lambda)
+        g_free(it->lambda->handler);
+    g_free(it->lambda);
+    g_free(it->name);
+    g_free(it->file);
+    g_free(it->dir);
+    g_free(it->worker);
+    g_free(it->key);
+    g_strfreev(it->env);
+    g_strfreev(it->network);
+    g_strfreev(it->ignore);
+    g_strfreev(it->failure_tables);
+    g_free(it);
+}
+
+bool scenario_uses_reference_worker(const struct scenario *scenario)
+{
+    return !scenario->worker && (!scenario->lambda || scenario->lambda->runtime == LAMBDA_CUSTOM);
+}
+
+const struct queue_spec *scenario_queue(const struct scenario *scenario, const char *name)
+{
+    for (guint i = 0; i < scenario->queues->len; i++) {
+        const struct queue_spec *queue = scenario->queues->pdata[i];
+        if (g_strcmp0(queue->name, name) == 0)
+            return queue;
+    }
+    return NULL;
+}
+
+bool scenario_is_dlq(const struct scenario *scenario, const char *queue)
+{
+    for (guint i = 0; i < scenario->queues->len; i++) {
+        const struct queue_spec *source = scenario->queues->pdata[i];
+        if (source->dlq && g_strcmp0(source->dlq, queue) == 0)
+            return true;
+    }
+    return false;
+}
+
+const struct service_spec *scenario_service(const struct scenario *scenario, const char *name)
+{
+    for (guint i = 0; i < scenario->services->len; i++) {
+        const struct service_spec *service = scenario->services->pdata[i];
+        if (g_strcmp0(service->name, name) == 0)
+            return service;
+    }
+    return NULL;
+}

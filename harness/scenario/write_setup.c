@@ -1,0 +1,285 @@
+#include "harness/scenario/write_setup.h"
+
+#include "harness/scenario/flow.h"
+#include "harness/scenario/format.h"
+
+static void put_integer(GString *out, const char *key, int number, int usual)
+{
+    if (number == usual)
+        return;
+    flow_key(out, key);
+    g_string_append_printf(out, "%d", number);
+}
+
+static void line_of_text(GString *out, enum scenario_key key, const char *text)
+{
+    if (!text)
+        return;
+    g_string_append_printf(out, "%s: ", scenario_keys[key]);
+    flow_text(out, text);
+    g_string_append_c(out, '\n');
+}
+
+static void line_of_texts(GString *out, enum scenario_key key, char *const *texts)
+{
+    g_string_append_printf(out, "%s: ", scenario_keys[key]);
+    flow_texts(out, texts);
+    g_string_append_c(out, '\n');
+}
+
+/* With links followed as far as the path exists, since `..` goes up from where a link leads. */
+static char *real_path(const char *path)
+{
+    char *real = realpath(path, NULL);
+    if (real)
+        return real;
+    g_autofree char *parent = g_path_get_dirname(path);
+    if (strcmp(parent, path) == 0)
+        return g_strdup(path);
+    g_autofree char *real_parent = real_path(parent);
+    g_autofree char *name = g_path_get_basename(path);
+    return g_canonicalize_filename(name, real_parent);
+}
+
+static char *path_from(const char *folder, const char *path)
+{
+    g_autofree char *target = real_path(path);
+    if (!folder)
+        return g_steal_pointer(&target);
+    g_autofree char *start = real_path(folder);
+    g_auto(GStrv) from = g_strsplit(start + 1, "/", -1);
+    g_auto(GStrv) to = g_strsplit(target + 1, "/", -1);
+
+    size_t shared = 0;
+    while (from[shared] && g_strcmp0(from[shared], to[shared]) == 0)
+        shared++;
+    GString *relative = g_string_new(NULL);
+    for (size_t i = shared; from[i]; i++)
+        g_string_append(relative, "../");
+    for (size_t i = shared; to[i]; i++)
+        g_string_append_printf(relative, "%s/", to[i]);
+    if (relative->len == 0)
+        g_string_append(relative, "./");
+    return g_string_free(g_string_truncate(relative, relative->len - 1), FALSE);
+}
+
+static void write_lambda(GString *out, const struct lambda_spec *lambda)
+{
+    g_string_append(out, "lambda: {");
+    if (lambda->runtime != LAMBDA_CUSTOM)
+        flow_text_entry(out, "runtime", runtime_words[lambda->runtime]);
+    flow_text_entry(out, "handler", lambda->handler);
+    put_integer(out, "batch", lambda->batch, DEFAULT_BATCH);
+    flow_duration_entry(out, "window", lambda->window_ns, 0);
+    flow_duration_entry(out, "timeout", lambda->timeout_ns, DEFAULT_LAMBDA_TIMEOUT);
+    if (!lambda->report_failures) {
+        flow_key(out, "report_failures");
+        g_string_append(out, "false");
+    }
+    g_string_append(out, "}\n");
+}
+
+static void write_env(GString *out, char *const *env)
+{
+    g_string_append(out, "env: {");
+    for (; *env; env++) {
+        g_auto(GStrv) parts = g_strsplit(*env, "=", 2);
+        flow_text_entry(out, parts[0], parts[1]);
+    }
+    g_string_append(out, "}\n");
+}
+
+static void write_process(GString *out, const struct scenario *scenario, const char *folder)
+{
+    bool has_runtime = scenario->lambda && scenario->lambda->runtime != LAMBDA_CUSTOM;
+    line_of_text(out, KEY_WORKER, has_runtime ? NULL : scenario->worker);
+    if (scenario->lambda)
+        write_lambda(out, scenario->lambda);
+    if (scenario->workers != 1)
+        g_string_append_printf(out, "workers: %d\n", scenario->workers);
+
+    /* The reference worker reads no files, so alone it runs the same anywhere. */
+    g_autofree char *dir = path_from(folder, scenario->dir);
+    bool matters = !scenario_uses_reference_worker(scenario) || scenario->actions->len > 0;
+    if (matters && strcmp(dir, ".") != 0)
+        line_of_text(out, KEY_DIR, dir);
+    if (scenario->env[0])
+        write_env(out, scenario->env);
+    if (scenario->network[0])
+        line_of_texts(out, KEY_NETWORK, scenario->network);
+}
+
+static void write_schema(GString *out, const struct scenario *scenario, const char *folder)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (guint i = 0; i < scenario->schema->len; i++) {
+        const struct schema_file *file = scenario->schema->pdata[i];
+        if (strcmp(file->path, REFERENCE_SCHEMA) != 0) {
+            g_autofree char *path = path_from(folder, file->path);
+            g_strv_builder_add(builder, path);
+        } else if (!scenario_uses_reference_worker(scenario)) {
+            g_strv_builder_add(builder, REFERENCE_SCHEMA);
+        }
+    }
+    g_auto(GStrv) paths = g_strv_builder_end(builder);
+    if (paths[0] && paths[1])
+        line_of_texts(out, KEY_SCHEMA, paths);
+    else
+        line_of_text(out, KEY_SCHEMA, paths[0]);
+}
+
+static void write_queues(GString *out, const struct scenario *scenario)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (guint i = 0; i < scenario->queues->len; i++) {
+        const struct queue_spec *queue = scenario->queues->pdata[i];
+        g_string_append(lines, "  ");
+        flow_block_key(lines, queue->name);
+        g_string_append(lines, " {");
+        flow_text_entry(lines, "dlq", queue->dlq || i > 0 ? queue->dlq : "none");
+        flow_duration_entry(lines, "visibility", queue->visibility_ns, DEFAULT_VISIBILITY);
+        put_integer(lines, "max_receives", queue->max_receives, 0);
+        flow_duration_entry(lines, "delay", queue->delay_ns, 0);
+        if (is_fifo_name(queue->name) && !queue->content_dedup) {
+            flow_key(lines, "content_dedup");
+            g_string_append(lines, "false");
+        }
+        g_string_append(lines, "}\n");
+    }
+    if (strcmp(lines->str,
+               "  " DEFAULT_QUEUE ": {dlq: " DEFAULT_DLQ "}\n  " DEFAULT_DLQ ": {}\n") != 0)
+        g_string_append_printf(out, "queues:\n%s", lines->str);
+}
+
+static bool has_usual_body(const struct service_spec *service)
+{
+    return !service->body || strcmp(service->body, DEFAULT_REPLY) == 0;
+}
+
+static bool has_headers(const struct service_spec *service)
+{
+    return service->headers && service->headers[0];
+}
+
+static void put_service(GString *out, const struct service_spec *service)
+{
+    flow_key(out, service->name);
+    g_string_append_c(out, '{');
+    put_integer(out, "status", (int)service->status, DEFAULT_STATUS);
+    if (!has_usual_body(service)) {
+        flow_key(out, "body");
+        flow_body(out, service->body);
+    }
+    if (has_headers(service)) {
+        flow_key(out, "headers");
+        g_string_append_c(out, '{');
+        for (char **header = service->headers; *header; header += 2)
+            flow_text_entry(out, header[0], header[1]);
+        g_string_append_c(out, '}');
+    }
+    g_string_append_c(out, '}');
+}
+
+static void write_services(GString *out, const struct scenario *scenario)
+{
+    const GPtrArray *services = scenario->services;
+    g_autofree char **names = g_new0(char *, services->len + 1);
+    bool all_usual = true;
+    for (guint i = 0; i < services->len; i++) {
+        const struct service_spec *service = services->pdata[i];
+        names[i] = service->name;
+        all_usual &=
+            service->status == DEFAULT_STATUS && has_usual_body(service) && !has_headers(service);
+    }
+    if (all_usual) {
+        if (services->len > (scenario_uses_reference_worker(scenario) ? 1 : 0))
+            line_of_texts(out, KEY_SERVICES, names);
+        return;
+    }
+    g_string_append(out, "services: {");
+    for (guint i = 0; i < services->len; i++)
+        put_service(out, services->pdata[i]);
+    g_string_append(out, "}\n");
+}
+
+static void line_of_tables(GString *out, enum scenario_key key, char **tables, const char *implied)
+{
+    if (!g_strv_equal((const char *const *)tables, (const char *[]){implied, NULL}))
+        line_of_texts(out, key, tables);
+}
+
+static void write_checks(GString *out, const struct scenario *scenario)
+{
+    line_of_text(out, KEY_KEY, scenario->key);
+    if (scenario->limit_ns != DEFAULT_LIMIT) {
+        g_string_append(out, "limit: ");
+        flow_duration(out, scenario->limit_ns);
+        g_string_append_c(out, '\n');
+    }
+
+    const char *allowed[CHECK_COUNT + 1] = {NULL};
+    for (int check = 0, count = 0; check < CHECK_COUNT; check++)
+        if (scenario->allow[check])
+            allowed[count++] = check_words[check];
+    if (allowed[0])
+        line_of_texts(out, KEY_ALLOW, (char *const *)allowed);
+
+    bool is_reference = scenario_uses_reference_worker(scenario);
+    line_of_tables(out, KEY_IGNORE, scenario->ignore,
+                   is_reference ? REFERENCE_IGNORED_TABLE : NULL);
+    line_of_tables(out, KEY_FAILURE_TABLES, scenario->failure_tables,
+                   is_reference ? REFERENCE_FAILURE_TABLE : NULL);
+}
+
+static void put_attributes(GString *out, json_t *attributes)
+{
+    flow_key(out, "attributes");
+    g_string_append_c(out, '{');
+    const char *name;
+    json_t *attribute;
+    json_object_foreach (attributes, name, attribute) {
+        const char *parts[ATTRIBUTE_KEYS];
+        for (int key = 0; key < ATTRIBUTE_KEYS; key++)
+            parts[key] = json_string_value(json_object_get(attribute, attribute_keys[key]));
+        if (g_strcmp0(parts[ATTRIBUTE_KEY_TYPE], "String") == 0) {
+            flow_text_entry(out, name, parts[ATTRIBUTE_KEY_STRING]);
+            continue;
+        }
+        flow_key(out, name);
+        g_string_append_c(out, '{');
+        for (int key = ATTRIBUTE_KEYS - 1; key >= 0; key--)
+            flow_text_entry(out, attribute_keys[key], parts[key]);
+        g_string_append_c(out, '}');
+    }
+    g_string_append_c(out, '}');
+}
+
+static void write_messages(GString *out, const struct scenario *scenario)
+{
+    const struct queue_spec *first = scenario->queues->pdata[0];
+    for (guint i = 0; i < scenario->messages->len; i++) {
+        const struct message_spec *message = scenario->messages->pdata[i];
+        g_string_append(out, i == 0 ? "messages:\n  - {" : "  - {");
+        flow_text_entry(out, "name", message->name);
+        flow_text_entry(out, "queue",
+                        strcmp(message->queue, first->name) != 0 ? message->queue : NULL);
+        flow_duration_entry(out, "at", message->at_ns, 0);
+        flow_text_entry(out, "group", message->group);
+        flow_text_entry(out, "dedup", message->dedup);
+        flow_key(out, "body");
+        flow_body(out, message->body);
+        if (json_object_size(message->attributes) > 0)
+            put_attributes(out, message->attributes);
+        g_string_append(out, "}\n");
+    }
+}
+
+void write_setup(GString *out, const struct scenario *scenario, const char *folder)
+{
+    write_process(out, scenario, folder);
+    write_schema(out, scenario, folder);
+    write_queues(out, scenario);
+    write_services(out, scenario);
+    write_checks(out, scenario);
+    write_messages(out, scenario);
+}
