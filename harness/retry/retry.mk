@@ -22,6 +22,7 @@ $(RETRY_SHARED): $(RETRY_OBJECTS)
 	$(LINK) -shared -Wl,-soname,$(RETRY_SONAME) -Wl,--exclude-libs,ALL $^ $(RETRY_LIBS) -o $@
 
 $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_retry_*.c)): $(RETRY_STATIC)
+$(BUILD)/fuzz_retry_body: $(RETRY_STATIC)
 
 .PHONY: install-retry uninstall-retry
 install-retry: $(RETRY_STATIC) $(RETRY_SHARED) ## Install the retry library alone (PREFIX, DESTDIR)

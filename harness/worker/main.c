@@ -27,6 +27,23 @@ static int complain(int status, const char *cause)
     return status;
 }
 
+/* How an operator reopens a batch: its first message back on the queue marks it open again. */
+static void redrive_on_request(const struct shop *shop, struct mishap_consumer *consumer,
+                               const struct settings *settings)
+{
+    struct mishap_batch batch = {
+        .case_id = settings->redrive_case_id ? settings->redrive_case_id : "",
+        .batch_id = settings->redrive_batch_id ? settings->redrive_batch_id : "",
+    };
+    if (!*batch.case_id && !*batch.batch_id)
+        return;
+
+    bool finished;
+    size_t moved = mishap_consumer_redrive(consumer, &batch, 1, &finished);
+    mishap_log(shop->context, "batch %s/%s: %zu moved back on request, %zu left%s", batch.case_id,
+               batch.batch_id, moved, batch.dead_letters, finished ? "" : "; some may be unread");
+}
+
 static int consume(struct shop *shop, const struct settings *settings)
 {
     struct mishap_failure failure;
@@ -36,6 +53,7 @@ static int consume(struct shop *shop, const struct settings *settings)
     if (!consumer)
         return complain(EXIT_USAGE, failure.cause);
 
+    redrive_on_request(shop, consumer, settings);
     int status = EXIT_SUCCESS;
     if (settings->runtime_api)
         status =

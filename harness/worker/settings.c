@@ -164,6 +164,8 @@ bool settings_read(struct settings *settings, struct mishap_failure *failure)
     *settings = (struct settings){
         .payment_url = text_of("PAYMENT_URL"),
         .payment_timeout_ms = 5000,
+        .redrive_case_id = text_of("REDRIVE_NPCASE_ID"),
+        .redrive_batch_id = text_of("REDRIVE_BATCH_ID"),
         .runtime_api = text_of("AWS_LAMBDA_RUNTIME_API"),
     };
     if (!settings->payment_url)

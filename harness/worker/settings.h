@@ -13,6 +13,10 @@ struct settings {
     bool use_breaker;
     struct mishap_breaker_config breaker;
 
+    /* A batch to redrive at start, open or not. NULL where the variable is not set. */
+    const char *redrive_case_id;
+    const char *redrive_batch_id;
+
     bool seeded;
     unsigned seed;
     const char *runtime_api; /* NULL outside Lambda. */
