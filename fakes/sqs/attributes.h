@@ -1,0 +1,28 @@
+/* The attributes of a message: maps of name to {DataType, StringValue or BinaryValue}. */
+#pragma once
+
+#include "fakes/sqs/digest.h"
+#include "fakes/sqs/refusal.h"
+
+#include <jansson.h>
+
+/* Each of these accepts NULL for no attributes. */
+bool attributes_check(json_t *attributes, struct refusal *refusal);
+bool attributes_check_system(json_t *attributes, struct refusal *refusal);
+
+/* What they add to the size of a message. */
+size_t attributes_size(json_t *attributes);
+
+/* Of checked attributes. */
+struct hex_digest attributes_digest(json_t *attributes);
+
+/* Checked attributes as a message keeps them: JSON text that the caller frees, or NULL. */
+char *attributes_pack(json_t *attributes);
+
+/* A new map of those that a receive's MessageAttributeNames ask for. */
+json_t *attributes_select(const char *packed, json_t *names);
+
+/* Finds the first character that SQS, like XML, does not allow in text. */
+bool find_bad_character(const char *text, size_t size, gunichar *found);
+
+#define ALLOWED_CHARACTERS "#x9 | #xA | #xD | [#x20-#xD7FF] | [#xE000-#xFFFD] | [#x10000-#x10FFFF]"

@@ -1,0 +1,200 @@
+/* Creating, finding, purging and deleting queues. */
+#include "fakes/sqs/actions.h"
+
+#include "fakes/sqs/policy.h"
+#include "fakes/sqs/settings.h"
+#include "fakes/sqs/tags.h"
+
+#define FIFO_SUFFIX ".fifo"
+#define PURGE_SPAN (60 * SECOND)
+#define PAGE_MAX 1000
+#define NAME_TAKEN "A queue already exists with the same name and a different value for "
+
+static const struct range page_range = {"MaxResults", 1, PAGE_MAX,
+                                        "MaxResults must be an integer between 1 and 1000.", true};
+
+static bool check_name(struct operation *op, const char *name, bool fifo)
+{
+    size_t length = strlen(name);
+    if (!fifo)
+        return is_plain_name(name, length) ||
+               refuse(&op->refusal, SQS_INVALID_PARAMETER, PLAIN_NAME_RULE);
+    return (length <= PLAIN_NAME_MAX && g_str_has_suffix(name, FIFO_SUFFIX) &&
+            is_plain_name(name, length - strlen(FIFO_SUFFIX))) ||
+           refuse(&op->refusal, SQS_INVALID_PARAMETER,
+                  "The name of a FIFO queue can only include alphanumeric characters, hyphens, or "
+                  "underscores, must end with .fifo suffix and be 1 to 80 in length.");
+}
+
+/* The region that the request was signed for: "Credential=KEY/DATE/REGION/sqs/aws4_request". */
+static char *region_of(const struct operation *op)
+{
+    const char *authorization = operation_header(op, "Authorization");
+    g_auto(GStrv) parts = g_strsplit(authorization ? authorization : "", "/", -1);
+    guint count = g_strv_length(parts);
+    const char *region = count >= 5 ? parts[count - 3] : "";
+    return g_strdup(is_plain_name(region, strlen(region)) ? region : SQS_REGION);
+}
+
+static bool answer_url(struct operation *op, const struct queue *queue)
+{
+    op->output = json_pack("{s:o}", "QueueUrl", operation_queue_url(op, queue));
+    return true;
+}
+
+static bool is_same(const char *name, const json_t *attributes, const json_t *others)
+{
+    if (g_str_equal(name, "Policy"))
+        return policy_grants_same(attributes, others);
+    return g_strcmp0(member_text(attributes, name), member_text(others, name)) == 0;
+}
+
+/* Only what the request names is compared. */
+static bool create_again(struct operation *op, struct queue *queue, json_t *changes, json_t *tags)
+{
+    json_auto_t *wanted = settings_merge(op, queue->attributes, changes);
+    if (!wanted)
+        return false;
+    const char *name;
+    json_t *value;
+    json_object_foreach (changes, name, value)
+        if (!is_same(name, wanted, queue->attributes))
+            return refuse(&op->refusal, SQS_QUEUE_EXISTS, NAME_TAKEN "attribute %s", name);
+    if (json_object_size(tags) > 0 && !json_equal(tags, queue->tags))
+        return refuse(&op->refusal, SQS_QUEUE_EXISTS, NAME_TAKEN "tags ");
+    return answer_url(op, queue);
+}
+
+bool create_queue(struct operation *op)
+{
+    const char *name = member_text(op->input, "QueueName");
+    json_t *changes = json_object_get(op->input, "Attributes");
+    json_t *tags = json_object_get(op->input, "tags");
+    bool fifo = settings_say_fifo(changes);
+    if (!name)
+        return refuse_missing(&op->refusal, "QueueName");
+    if (!check_name(op, name, fifo) || !tags_check(op, name, NULL, tags))
+        return false;
+    struct queue *queue = queue_find(op->sqs, name);
+    if (queue)
+        return create_again(op, queue, changes, tags);
+    if (window_find(op->sqs->deleted, name, vclock_now_ns(op->sqs->world->clock)))
+        return refuse_as(&op->refusal, sqs_error_of(SQS_DELETED_RECENTLY));
+
+    g_autofree char *region = region_of(op);
+    g_autofree char *arn = g_strdup_printf("arn:aws:sqs:%s:" SQS_ACCOUNT ":%s", region, name);
+    json_auto_t *defaults = settings_defaults(op->sqs, arn, fifo);
+    json_t *attributes = settings_merge(op, defaults, changes);
+    if (!attributes)
+        return false;
+    queue = queue_new(op->sqs, name, arn, fifo);
+    settings_install(queue, attributes);
+    json_object_update(queue->tags, tags);
+    op->applied = true;
+    return answer_url(op, queue);
+}
+
+bool get_queue_url(struct operation *op)
+{
+    if (!operation_require(op, op->input, "QueueName"))
+        return false;
+    const struct queue *queue = queue_find(op->sqs, member_text(op->input, "QueueName"));
+    return queue ? answer_url(op, queue) : refuse_as(&op->refusal, sqs_error_of(SQS_NO_SUCH_QUEUE));
+}
+
+bool delete_queue(struct operation *op)
+{
+    struct queue *queue = g_steal_pointer(&op->queue);
+    window_claim(op->sqs->deleted, queue->name, queue_now_ns(queue));
+    queue_purge(queue, op->actor);
+    queue_remove(queue);
+    return op->applied = true;
+}
+
+bool purge_queue(struct operation *op)
+{
+    struct queue *queue = op->queue;
+    if (queue_now_ns(queue) < queue->next_purge_ns)
+        return refuse(&op->refusal, SQS_PURGE_IN_PROGRESS,
+                      "Only one PurgeQueue operation on %s is allowed every 60 seconds.",
+                      queue->name);
+    queue->next_purge_ns = queue_now_ns(queue) + PURGE_SPAN;
+    queue_purge(queue, op->actor);
+    return op->applied = true;
+}
+
+/* A token is the Base64 of this and the name of the last queue on its page. */
+#define TOKEN_PREFIX "after:"
+
+/* The name that the page starts after, which the caller frees; or NULL if the token is refused. */
+static char *read_token(struct operation *op)
+{
+    const char *token = member_text(op->input, "NextToken");
+    if (!token)
+        return g_strdup("");
+    size_t size;
+    g_autofree guchar *bytes = g_base64_decode(token, &size);
+    g_autofree char *text = g_strndup((const char *)bytes, size);
+    if (text && g_str_has_prefix(text, TOKEN_PREFIX))
+        return g_strdup(text + strlen(TOKEN_PREFIX));
+    refuse(&op->refusal, SQS_INVALID_PARAMETER, "Invalid NextToken value.");
+    return NULL;
+}
+
+static void set_token(json_t *output, const struct queue *last)
+{
+    g_autofree char *text = g_strconcat(TOKEN_PREFIX, last->name, NULL);
+    g_autofree char *token = g_base64_encode((const guchar *)text, strlen(text));
+    member_set_text(output, "NextToken", token);
+}
+
+/* Without MaxResults there is no token, however many queues are left. */
+static bool list_page(struct operation *op, const char *member,
+                      bool (*wanted)(const struct operation *op, const struct queue *queue))
+{
+    int limit = PAGE_MAX;
+    if (!operation_number(op, op->input, &page_range, &limit))
+        return false;
+    g_autofree char *start = read_token(op);
+    if (!start)
+        return false;
+
+    op->output = json_object();
+    json_t *urls = json_array();
+    const struct queue *last = NULL;
+    for (const struct queue *queue = queue_after(op->sqs, start); queue;
+         queue = queue_after(op->sqs, queue->name)) {
+        if (!wanted(op, queue))
+            continue;
+        if (json_array_size(urls) == (size_t)limit) {
+            if (last && json_object_get(op->input, "MaxResults"))
+                set_token(op->output, last);
+            break;
+        }
+        json_array_append_new(urls, operation_queue_url(op, queue));
+        last = queue;
+    }
+    member_set_filled(op->output, member, urls);
+    return true;
+}
+
+static bool has_prefix(const struct operation *op, const struct queue *queue)
+{
+    const char *prefix = member_text(op->input, "QueueNamePrefix");
+    return !prefix || g_str_has_prefix(queue->name, prefix);
+}
+
+bool list_queues(struct operation *op)
+{
+    return list_page(op, "QueueUrls", has_prefix);
+}
+
+static bool is_source(const struct operation *op, const struct queue *queue)
+{
+    return queue_dead_letters_to(queue, op->queue);
+}
+
+bool list_dead_letter_source_queues(struct operation *op)
+{
+    return list_page(op, "queueUrls", is_source);
+}

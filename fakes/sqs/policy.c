@@ -1,0 +1,192 @@
+#include "fakes/sqs/policy.h"
+
+#define STATEMENTS_MAX 20
+#define MAX_RECEIVES_MAX 1000
+#define ALLOWED_SOURCES_MAX 10
+#define ALLOW_POLICY_FAILED "Amazon SQS can't create the redrive allow policy"
+
+/* arn:aws:sqs:REGION:ACCOUNT:NAME */
+enum { ARN_REGION = 3, ARN_ACCOUNT, ARN_NAME, ARN_PARTS };
+
+static bool is_queue_arn(const char *text)
+{
+    return text && g_regex_match_simple("^arn:[a-z-]+:sqs:[a-z0-9-]+:[0-9]+:[\\w.-]+$", text, 0, 0);
+}
+
+static bool arns_share(const char *a, const char *b, int part)
+{
+    g_auto(GStrv) a_parts = g_strsplit(a, ":", ARN_PARTS);
+    g_auto(GStrv) b_parts = g_strsplit(b, ":", ARN_PARTS);
+    return g_str_equal(a_parts[part], b_parts[part]);
+}
+
+json_t *policy_of(const json_t *attributes, const char *name)
+{
+    const char *text = member_text(attributes, name);
+    return text ? json_loads(text, 0, NULL) : NULL;
+}
+
+static bool check_access(struct operation *op, json_t *policy)
+{
+    json_t *statements = json_object_get(policy, "Statement"), *statement;
+    if (json_is_object(statements)) {
+        statements = json_pack("[O]", statements);
+        json_object_set_new(policy, "Statement", statements);
+    }
+    bool valid = json_is_object(policy) && (!statements || json_is_array(statements));
+    size_t index;
+    json_array_foreach (statements, index, statement)
+        valid = valid && json_is_object(statement);
+    if (!valid)
+        return refuse_attribute(&op->refusal, "Policy", NULL);
+    return json_array_size(statements) <= STATEMENTS_MAX ||
+           refuse(&op->refusal, SQS_OVER_LIMIT,
+                  "%zu Statements were found, maximum allowed is %d. ", json_array_size(statements),
+                  STATEMENTS_MAX);
+}
+
+char *policy_read_access(struct operation *op, const char *arn G_GNUC_UNUSED, const char *text)
+{
+    json_auto_t *policy = json_loads(text, 0, NULL);
+    return check_access(op, policy) ? json_dumps(policy, JSON_COMPACT) : NULL;
+}
+
+static json_t *grants_of(const json_t *attributes)
+{
+    json_t *policy = policy_of(attributes, "Policy"), *statement;
+    size_t index;
+    json_array_foreach (json_object_get(policy, "Statement"), index, statement)
+        json_object_del(statement, "Sid");
+    return policy ? policy : json_null();
+}
+
+bool policy_grants_same(const json_t *attributes, const json_t *others)
+{
+    json_auto_t *a = grants_of(attributes), *b = grants_of(others);
+    return json_equal(a, b);
+}
+
+#define REFUSE_REDRIVE(op, text, ...)                                                              \
+    refuse_value(&(op)->refusal, SQS_INVALID_PARAMETER, "RedrivePolicy", text, __VA_ARGS__)
+
+static bool check_redrive_form(struct operation *op, const char *text, json_t *policy, int *count)
+{
+    if (!json_is_object(policy))
+        return refuse_attribute(&op->refusal, "RedrivePolicy",
+                                "Redrive policy is not a valid JSON map.");
+    const json_t *limit = json_object_get(policy, "maxReceiveCount");
+    if (!limit || !json_object_get(policy, "deadLetterTargetArn"))
+        return REFUSE_REDRIVE(op, text, "Redrive policy does not contain mandatory attribute: %s.",
+                              limit ? "deadLetterTargetArn" : "maxReceiveCount");
+    if (json_object_size(policy) > 2)
+        return REFUSE_REDRIVE(
+            op, text,
+            "Only following attributes are supported: [maxReceiveCount, deadLetterTargetArn].");
+    if (!is_queue_arn(member_text(policy, "deadLetterTargetArn")))
+        return REFUSE_REDRIVE(op, text, "Invalid value for deadLetterTargetArn.");
+
+    g_autofree char *shown = json_is_string(limit) ? g_strdup(json_string_value(limit))
+                                                   : json_dumps(limit, JSON_ENCODE_ANY);
+    gint64 number;
+    if (!g_ascii_string_to_signed(shown, 10, 1, MAX_RECEIVES_MAX, &number, NULL))
+        return REFUSE_REDRIVE(op, text,
+                              "Invalid value for maxReceiveCount: %s, valid values are from 1 to "
+                              "%d both inclusive.",
+                              shown, MAX_RECEIVES_MAX);
+    *count = (int)number;
+    return true;
+}
+
+static bool check_redrive_target(struct operation *op, const char *text, const char *arn,
+                                 const char *target, int count)
+{
+    if (!arns_share(arn, target, ARN_ACCOUNT))
+        return REFUSE_REDRIVE(op, text, "Dead-letter target owner should be same as the source.");
+    if (!arns_share(arn, target, ARN_REGION))
+        return REFUSE_REDRIVE(op, text, "Dead-letter target must be in same region as the source.");
+    const struct queue *dlq = queue_find_arn(op->sqs, target);
+    if (!dlq)
+        return refuse_value(&op->refusal, SQS_INVALID_NOW, "RedrivePolicy", text,
+                            "Dead letter target does not exist.");
+    if (dlq->fifo != g_str_has_suffix(arn, ".fifo"))
+        return REFUSE_REDRIVE(op, text,
+                              "Dead-letter queue must be same type of queue as the source.");
+    return queue_admits(dlq, arn) ||
+           refuse(&op->refusal, SQS_INVALID_NOW,
+                  "Value RedrivePolicy(maxReceiveCount=%d, deadLetterTargetArn=%s) for parameter "
+                  "RedrivePolicy is invalid. Reason: The value for the dead-letter queue's "
+                  "RedriveAllowPolicy attribute prevents you from completing this request.",
+                  count, target);
+}
+
+char *policy_read_redrive(struct operation *op, const char *arn, const char *text)
+{
+    json_auto_t *policy = json_loads(text, 0, NULL);
+    const char *target = member_text(policy, "deadLetterTargetArn");
+    int count = 0;
+    if (!check_redrive_form(op, text, policy, &count) ||
+        !check_redrive_target(op, text, arn, target, count))
+        return NULL;
+    return g_strdup_printf("{\"deadLetterTargetArn\":\"%s\",\"maxReceiveCount\":%d}", target,
+                           count);
+}
+
+/* Why the list of sources will not do, or NULL. */
+static const char *fault_in_sources(const char *arn, json_t *sources, bool by_queue)
+{
+    if (!by_queue && json_array_size(sources) > 0)
+        return "To specify one or more source queue ARNs, you must set redrivePermission to "
+               "byQueue.";
+    if (by_queue && json_array_size(sources) == 0)
+        return "When you specify the byQueue permission type, you must also specify one or more "
+               "sourceQueueArns values.";
+    if (json_array_size(sources) > ALLOWED_SOURCES_MAX)
+        return "The maximum number of source queue ARNs you can specify is 10.";
+
+    size_t index;
+    json_t *source;
+    json_array_foreach (sources, index, source) {
+        if (!is_queue_arn(json_string_value(source)))
+            return "One or more source queue ARNs are invalid.";
+        if (!arns_share(arn, json_string_value(source), ARN_REGION))
+            return "All source queue ARNs must be in the same region as the current SQS queue.";
+    }
+    return NULL;
+}
+
+static bool check_redrive_allow(struct operation *op, const char *arn, const char *text,
+                                json_t *policy)
+{
+    static const char *const permissions[] = {"allowAll", "denyAll", "byQueue", NULL};
+    const char *permission = member_text(policy, "redrivePermission");
+    json_t *sources = json_object_get(policy, "sourceQueueArns");
+    if (!permission || !g_strv_contains(permissions, permission) ||
+        (sources && !json_is_array(sources) && !json_is_null(sources)))
+        return refuse_attribute(&op->refusal, "RedriveAllowPolicy",
+                                ALLOW_POLICY_FAILED ", as it\u2019s in an unsupported format.");
+    const char *reason = fault_in_sources(arn, sources, g_str_equal(permission, "byQueue"));
+    return !reason || refuse_value(&op->refusal, SQS_INVALID_PARAMETER, "RedriveAllowPolicy", text,
+                                   ALLOW_POLICY_FAILED ". %s", reason);
+}
+
+char *policy_read_redrive_allow(struct operation *op, const char *arn, const char *text)
+{
+    json_auto_t *policy = json_loads(text, 0, NULL);
+    return check_redrive_allow(op, arn, text, policy) ? json_dumps(policy, JSON_COMPACT) : NULL;
+}
+
+void policy_install(struct settings *settings, const json_t *attributes)
+{
+    json_auto_t *redrive = policy_of(attributes, "RedrivePolicy");
+    const char *target = member_text(redrive, "deadLetterTargetArn");
+    g_free(settings->dlq);
+    settings->dlq = target ? g_strdup(strrchr(target, ':') + 1) : NULL;
+    settings->max_receives = (int)json_integer_value(json_object_get(redrive, "maxReceiveCount"));
+
+    json_auto_t *allow = policy_of(attributes, "RedriveAllowPolicy");
+    g_clear_pointer(&settings->allowed_sources, json_decref);
+    if (allow && !g_str_equal(member_text(allow, "redrivePermission"), "allowAll")) {
+        settings->allowed_sources = json_array();
+        json_array_extend(settings->allowed_sources, json_object_get(allow, "sourceQueueArns"));
+    }
+}
