@@ -62,7 +62,8 @@ void terminal_coverage(struct page *page, const struct suite *suite)
         put_columns(page, coverage->faults);
         for (guint row = 0; row < coverage->rows->len; row++)
             put_row(page, coverage->rows->pdata[row]);
-        put_key(page);
+        if (coverage->rows->len > 0)
+            put_key(page);
         page_end_line(page);
     }
 }

@@ -57,7 +57,7 @@ static bool serve_with_mysql(const struct scenario *setup, struct stage_config c
 static int run_serve(const struct options *options, GError **error)
 {
     struct scenario *setup =
-        check_options(options, error) ? scenario_load_setup(options->paths[0], error) : NULL;
+        check_options(options, error) ? scenario_load_fakes(options->paths[0], error) : NULL;
     if (!setup)
         return ERROR_INPUT;
 

@@ -102,7 +102,8 @@ function timeline(events, cues, room, pick) {
 
   const names = svg("svg", { width: namesWidth, height }, [...LANES].map(([lane, name]) =>
     svg("text", { class: "lane", x: 0, y: laneMiddle(lane) + 4 }, name)));
-  const plot = X    { width: layout.width, height, viewBox: `0 0 ${layout.width} ${height}`, role: "img" },
+  const plot = svg("svg",
+    { width: layout.width, height, viewBox: `0 0 ${layout.width} ${height}`, role: "img" },
     drawWaits(layout),
     [...LANES.keys()].map((lane) =>
       svg("path", { class: "rule", d: `M0 ${laneMiddle(lane)}H${layout.width}` })),

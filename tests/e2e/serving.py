@@ -36,6 +36,16 @@ class Server:
         assert response.status == status, response.data
         return json.loads(response.data)
 
+    def sqs(self, action, status=200, **parameters):
+        """An SQS action in the JSON protocol, with no SDK and so no retry."""
+        headers = {
+            "X-Amz-Target": "AmazonSQS." + action,
+            "Content-Type": "application/x-amz-json-1.0",
+        }
+        response = self.request("POST", "/", json.dumps(parameters), headers)
+        assert response.status == status, response.data
+        return json.loads(response.data or "{}")
+
     def faults(self, *rules):
         self.control("POST", "faults", rules)
 
