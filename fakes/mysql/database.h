@@ -4,6 +4,7 @@
 #include "fakes/mysql/server.h"
 
 #include <jansson.h>
+#include <stdint.h>
 
 struct database;
 
@@ -15,6 +16,9 @@ void database_free(struct database *database);
 const char *database_name(const struct database *database);
 const char *database_user(const struct database *database);
 const char *database_password(const struct database *database);
+
+/* Sets what NOW() is for database_load and database_query. Until then it is the real time. */
+void database_set_time(struct database *database, int64_t unix_ns);
 
 struct schema_file {
     char *path; /* For messages. */

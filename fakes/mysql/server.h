@@ -10,7 +10,7 @@ struct db_server;
 /*
  * Starts a private server with its data in the scratch folder, from a cached template, and waits
  * until it answers. mysqld is a path, or NULL for the one that is installed. The server dies with
- * this process, and does not get the terminal's signals.
+ * this process, and does not get the terminal's signals. The scratch folder must outlive it.
  */
 struct db_server *db_server_start(const struct scratch *scratch, const char *mysqld,
                                   GError **error);
@@ -20,3 +20,6 @@ struct db_server *db_server_attach(const char *url, GError **error);
 
 /* Stops a private server. On any other, drops all that mishap made there, for dead jobs too. */
 void db_server_free(struct db_server *server);
+
+/* Why the server cannot do its work: it has died, or its folder is full. Else NULL. */
+char *db_server_diagnose(const struct db_server *server);

@@ -1,0 +1,43 @@
+/* Blocking use of the MySQL client library, the same with MariaDB's and with Oracle's. */
+#pragma once
+
+#include "fakes/core/error.h"
+
+#include <jansson.h>
+#include <mysql.h>
+#include <stdint.h>
+
+/* Strings are borrowed. */
+struct client_login {
+    const char *socket; /* A Unix socket's path, or NULL to use host and port. */
+    const char *host;
+    int port;
+    const char *user;
+    const char *password;
+    const char *database; /* Or NULL. */
+};
+
+/* A utf8mb4 connection without TLS that takes several statements at once. */
+MYSQL *client_connect(const struct client_login *login, GError **error);
+void client_close(MYSQL *client);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MYSQL, client_close)
+
+int client_socket(MYSQL *client);
+
+/* True if the last failure was the server's answer, and not the loss of the connection. */
+bool client_was_refused(MYSQL *client);
+
+/* Runs statements, and returns a new array with the rows of each that gave a result set. */
+json_t *client_results(MYSQL *client, const char *sql, size_t size, GError **error);
+
+/* The rows of the first result set, as from database_query. */
+json_t *client_rows(MYSQL *client, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+bool client_run(MYSQL *client, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* One value of a row. "" for NULL, and for a column that is not there. */
+const char *row_text(const json_t *row, size_t column);
+int64_t row_number(const json_t *row, size_t column);
+
+/* A table's or column's name in backticks. The caller frees it. */
+char *quote_name(const char *name);

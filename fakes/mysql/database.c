@@ -1,0 +1,232 @@
+#include "fakes/mysql/database_internal.h"
+
+#include "fakes/core/duration.h"
+#include "fakes/mysql/baseline.h"
+#include "fakes/mysql/script.h"
+#include "fakes/mysql/tables.h"
+
+#include <unistd.h>
+
+/* Ours never time out for being idle, and give up soon on a lock that a worker has kept. */
+#define SESSION_SETTINGS                                                                           \
+    "SET wait_timeout = 31536000, lock_wait_timeout = 10, innodb_lock_wait_timeout = 10"
+
+/*
+ * Whatever the user wrote runs as the owner, an account with rights in this database alone. It is
+ * apart from the worker's account so that a worker cannot see or kill its connections.
+ */
+struct database {
+    const struct db_server *server;
+    char *name;
+    char *owner;
+    char *password;
+    char *owner_password;
+    MYSQL *admin;
+    MYSQL *reader;
+    int64_t unix_ns; /* 0 for the real time. */
+
+    GBytes *loaded; /* The text of the files that `baseline` was made from. */
+    struct baseline *baseline;
+};
+
+struct set_time set_time_statement(int64_t unix_ns)
+{
+    /* The server cuts a fraction short, so aim at the middle of the microsecond. */
+    struct set_time statement;
+    g_snprintf(statement.sql, sizeof statement.sql,
+               unix_ns ? "SET timestamp=%" G_GINT64_FORMAT ".%06d4" : "SET timestamp=0",
+               unix_ns / SECOND, (int)(unix_ns % SECOND / 1000));
+    return statement;
+}
+
+static MYSQL *login_owner(const struct database *database, GError **error)
+{
+    g_autoptr(MYSQL) client = db_server_login(database->server, database->owner,
+                                              database->owner_password, database->name, error);
+    return client && client_run(client, error, SESSION_SETTINGS) ? g_steal_pointer(&client) : NULL;
+}
+
+MYSQL *database_login(const struct database *database, GError **error)
+{
+    return db_server_login(database->server, database->name, database->password, database->name,
+                           error);
+}
+
+static bool add_account(const struct database *database, const char *user, const char *password,
+                        GError **error)
+{
+    const char *host = database->server->client_host;
+    return client_run(database->admin, error,
+                      "CREATE USER `%s`@`%s` IDENTIFIED BY '%s'; GRANT ALL ON `%s`.* TO `%s`@`%s`",
+                      user, host, password, database->name, user, host);
+}
+
+static bool create(struct database *database, GError **error)
+{
+    const struct db_server *server = database->server;
+    database->admin = db_server_login(server, NULL, NULL, NULL, error);
+    if (!database->admin ||
+        !client_run(database->admin, error,
+                    SESSION_SETTINGS "; CREATE DATABASE `%s` CHARSET utf8mb4", database->name) ||
+        !add_account(database, database->name, database->password, error) ||
+        !add_account(database, database->owner, database->owner_password, error))
+        return false;
+    /* If this is refused, only a schema with triggers or functions will notice, and say why. */
+    if (server->routines_need_super)
+        client_run(database->admin, NULL, "GRANT SUPER ON *.* TO `%s`@`%s`", database->owner,
+                   server->client_host);
+
+    g_autoptr(MYSQL) worker = database_login(database, error);
+    database->reader = worker ? login_owner(database, error) : NULL;
+    return database->reader &&
+           client_run(database->reader, error, "SET SESSION TRANSACTION READ ONLY");
+}
+
+struct database *database_new(const struct db_server *server, GError **error)
+{
+    struct database *database = g_new0(struct database, 1);
+    database->server = server;
+    database->name = g_strdup_printf("%s%08x", server->prefix, g_random_int() ^ getpid());
+    database->owner = g_strconcat(database->name, OWNER_SUFFIX, NULL);
+    database->password = db_password_new();
+    database->owner_password = db_password_new();
+    if (create(database, error))
+        return database;
+    g_prefix_error(error, "cannot create a scratch database and its accounts: ");
+    db_server_blame(server, error);
+    database_free(database);
+    return NULL;
+}
+
+static void forget_baseline(struct database *database)
+{
+    g_clear_pointer(&database->baseline, baseline_free);
+    g_clear_pointer(&database->loaded, g_bytes_unref);
+}
+
+void database_free(struct database *database)
+{
+    if (!database)
+        return;
+    forget_baseline(database);
+    client_close(database->reader);
+    client_close(database->admin);
+    /* A private server is thrown away whole. */
+    if (!database->server->scratch)
+        db_server_drop(database->server, database->name);
+    g_free(database->name);
+    g_free(database->owner);
+    g_free(database->password);
+    g_free(database->owner_password);
+    g_free(database);
+}
+
+const char *database_name(const struct database *database)
+{
+    return database->name;
+}
+
+const char *database_user(const struct database *database)
+{
+    return database->name;
+}
+
+const char *database_password(const struct database *database)
+{
+    return database->password;
+}
+
+const struct db_server *database_server(const struct database *database)
+{
+    return database->server;
+}
+
+MYSQL *database_admin(const struct database *database)
+{
+    return database->admin;
+}
+
+void database_set_time(struct database *database, int64_t unix_ns)
+{
+    database->unix_ns = unix_ns;
+}
+
+/* After the user's SQL has failed: it is their input's fault, unless it is the server's. */
+static bool assign_blame(const struct database *database, MYSQL *client, GError **error)
+{
+    if (error && client_was_refused(client))
+        (*error)->code = ERROR_INPUT;
+    return db_server_blame(database->server, error);
+}
+
+static bool run_script(const struct database *database, const GPtrArray *script, GError **error)
+{
+    const char *name = database->name;
+    if (!client_run(database->admin, error,
+                    "DROP DATABASE IF EXISTS `%s`; CREATE DATABASE `%s` CHARSET utf8mb4", name,
+                    name))
+        return db_server_blame(database->server, error);
+
+    /* A connection of its own, so that the script's settings and locks end with it. */
+    g_autoptr(MYSQL) client = login_owner(database, error);
+    if (!client || !client_run(client, error, "%s", set_time_statement(database->unix_ns).sql))
+        return db_server_blame(database->server, error);
+    for (guint i = 0; i < script->len; i++) {
+        const struct script_statement *statement = script->pdata[i];
+        if (!client_run(client, error, "%s", statement->sql->str)) {
+            g_prefix_error(error, "%s:%d: ", statement->path, statement->line);
+            return assign_blame(database, client, error);
+        }
+    }
+    return client_run(client, error, "COMMIT; UNLOCK TABLES") ||
+           db_server_blame(database->server, error);
+}
+
+static GBytes *join_files(const GPtrArray *files)
+{
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < files->len; i++) {
+        const struct schema_file *file = files->pdata[i];
+        g_string_append_len(text, file->sql, strlen(file->sql) + 1);
+    }
+    return g_string_free_to_bytes(text);
+}
+
+bool database_load(struct database *database, const GPtrArray *files, GError **error)
+{
+    g_autoptr(GBytes) text = join_files(files);
+    if (database->baseline && g_bytes_equal(text, database->loaded) &&
+        baseline_restore(database->baseline, database->unix_ns))
+        return true;
+
+    forget_baseline(database);
+    g_autoptr(GPtrArray) script = script_split(files);
+    if (!script_adapt(script, database->name, database->server->mariadb, error) ||
+        !run_script(database, script, error))
+        return false;
+    MYSQL *keeper = login_owner(database, NULL);
+    database->baseline = keeper ? baseline_new(keeper, script, database->unix_ns) : NULL;
+    database->loaded = g_steal_pointer(&text);
+    return true;
+}
+
+json_t *database_query(struct database *database, const char *sql, GError **error)
+{
+    MYSQL *reader = database->reader;
+    json_t *rows = client_run(reader, error, "%s", set_time_statement(database->unix_ns).sql)
+                       ? client_rows(reader, error, "%s", sql)
+                       : NULL;
+    if (!rows)
+        assign_blame(database, reader, error);
+    return rows;
+}
+
+json_t *database_snapshot(struct database *database, GError **error)
+{
+    json_t *snapshot = tables_snapshot(database->reader, error);
+    if (!snapshot) {
+        g_prefix_error(error, "cannot read the tables: ");
+        db_server_blame(database->server, error);
+    }
+    return snapshot;
+}

@@ -1,0 +1,22 @@
+/* Schema files as statements that are ready to run in a scratch database. */
+#pragma once
+
+#include "fakes/mysql/database.h"
+
+struct script_statement {
+    GString *sql;
+    const char *path; /* Borrowed from its file. */
+    int line;
+};
+
+/*
+ * Splits the files (struct schema_file) as the mysql client does, DELIMITER included. Returns a
+ * new array of struct script_statement.
+ */
+GPtrArray *script_split(const GPtrArray *files);
+
+/*
+ * Points the statements at `database`, whichever database they were written for, and takes out
+ * those that concern a whole server. Fails with ERROR_INPUT on what cannot be carried over.
+ */
+bool script_adapt(GPtrArray *script, const char *database, bool mariadb, GError **error);

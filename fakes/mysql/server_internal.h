@@ -1,0 +1,69 @@
+/* What the rest of fakes/mysql knows of a server. */
+#pragma once
+
+#include "fakes/mysql/client.h"
+#include "fakes/mysql/server.h"
+
+#include <sys/socket.h>
+
+struct lock_timeouts {
+    int64_t row_s;      /* innodb_lock_wait_timeout */
+    int64_t metadata_s; /* lock_wait_timeout */
+};
+
+struct db_server {
+    /* How to reach it as its administrator. */
+    char *socket; /* NULL for TCP. */
+    char *host;
+    int port;
+    char *user;
+    char *password;
+    struct sockaddr_storage address;
+    socklen_t address_size;
+
+    /* What it says of itself. */
+    bool mariadb;
+    bool rollback_on_timeout;
+    bool routines_need_super; /* Binary logging restricts who may create triggers and functions. */
+    struct lock_timeouts timeouts;
+    char *messages_dir;
+    char *client_host; /* Where it sees mishap's connections come from. */
+
+    char *prefix; /* Of the name of every database and account that this run makes. */
+
+    /* A private server. */
+    const struct scratch *scratch;
+    struct child *process;
+    int data_fd;
+    char *log;
+
+    /* Any other. */
+    struct janitor *janitor;
+};
+
+struct db_server *db_server_new(void);
+
+/* Fills in what the server says of itself, and the address that `admin` reached it at. */
+bool db_server_survey(struct db_server *server, MYSQL *admin, GError **error);
+
+/* A NULL user is the administrator. */
+MYSQL *db_server_login(const struct db_server *server, const char *user, const char *password,
+                       const char *database, GError **error);
+
+/* A new socket connected to the server, or -1. */
+int db_server_dial(const struct db_server *server);
+
+/* Says so if a private server's folder is full. Else NULL. Cheap. */
+char *db_server_check_room(const struct db_server *server);
+
+/* If the server itself is at fault, replaces the error with one that says so. Returns false. */
+bool db_server_blame(const struct db_server *server, GError **error);
+
+/* Drops the databases whose names start with `prefix`, with their accounts and connections. */
+void db_server_drop(const struct db_server *server, const char *prefix);
+
+/* Each database has an account of the same name for workers, and one with this suffix. */
+#define OWNER_SUFFIX "_owner"
+
+/* A random password that needs no quoting in SQL or in a URL. The caller frees it. */
+char *db_password_new(void);

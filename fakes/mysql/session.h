@@ -1,0 +1,219 @@
+/*
+ * The injector's insides. A session is one client's connection together with the one to the server
+ * that stands behind it. It takes one command at a time, so commands that a client has pipelined
+ * wait in its wire, and a fault always falls between two replies.
+ *
+ *     session.c    moves a session along, and closes it
+ *     login.c      the handshake, and `connect` faults
+ *     command.c    commands, and the statements in them
+ *     statement.c  one statement, and `sql` faults
+ *     waits.c      statements that wait for real locks
+ *     actions.c    a scenario's own SQL
+ */
+#pragma once
+
+#include "fakes/core/call.h"
+#include "fakes/mysql/backend.h"
+#include "fakes/mysql/database_internal.h"
+#include "fakes/mysql/handshake.h"
+#include "fakes/mysql/injector.h"
+#include "fakes/mysql/lock_survey.h"
+
+struct injector {
+    struct world *world;
+    struct database *database;
+    const struct db_server *server;
+    struct evconnlistener *listener;
+    uint16_t port;
+    GQueue sessions;
+    uint32_t connections; /* So far. */
+    char *trouble;
+
+    /* No command starts while a closed session may still hold locks. */
+    size_t closing;
+    bool gated;           /* A session has been kept waiting by that. */
+    struct event *resume; /* Moves every session along. */
+
+    struct event *inspect;
+    uint64_t generation; /* Counts the events that may have released a lock. */
+
+    GQueue actions;
+    struct session *actor; /* The session that runs them, or NULL. */
+};
+
+enum phase {
+    PHASE_NEW,
+    PHASE_HELD,         /* A fault is keeping the connection or statement from the server. */
+    PHASE_SERVER_LOGIN, /* In the handshake: it is the server's turn. */
+    PHASE_CLIENT_LOGIN,
+    PHASE_IDLE,
+    PHASE_RUNNING, /* The server owes a reply. */
+    PHASE_INFILE,  /* The client is sending a file for LOAD DATA LOCAL. */
+    PHASE_CLOSING, /* The client is gone, and the server is rolling back. */
+    PHASE_CLOSED,
+};
+
+struct statement {
+    struct span text; /* With any parameters filled in. */
+    GString *packet;  /* The command that runs it. */
+    struct prepared *prepared;
+    uint32_t prepared_id;
+    bool had_long_data; /* Which the server is still holding. */
+    bool names_locks;
+    bool relayed; /* The client has been sent part of the reply. */
+    bool relayed_row;
+    int cut_by; /* The error that is to take the place of all rows but the first. */
+    enum lock_kind timed_out;
+    struct vtimer hold; /* For lock_wait. */
+    GString *error;     /* The ERR packet, while its side effects are being seen to. */
+    bool error_closes;
+    uint64_t affected;
+};
+
+struct wait {
+    bool watched; /* The server has the statement. */
+    gint64 sent_us;
+    int64_t since_ns; /* The latest time at which it is not known to have been in this wait. */
+    struct lock_wait lock;
+    uint64_t generation; /* The injector's, when the wait was last seen. */
+    bool certain;
+    gint64 doubted_us;
+    int calm_sightings;
+    struct vtimer timeout;
+};
+
+struct session {
+    struct injector *injector;
+    GList link;
+    enum phase phase;
+    bool advancing;
+    struct wire *client;
+    struct backend backend;
+    uint32_t number;
+    int worker;
+    MYSQL *own_login; /* The actor's, whose socket the backend shares. */
+
+    struct call call; /* The connection until it is logged in, then each statement. */
+    bool in_call;
+    bool hung_up; /* The client's leaving has been dealt with. */
+
+    struct greeting greeting;
+    bool said_hello;
+    bool logged_in;
+    bool multi_statements;
+
+    GString *command; /* The client's latest. */
+    size_t text_at;   /* Where the SQL starts in a COM_QUERY. */
+    struct span rest; /* Its statements that have yet to run. */
+    GString *scratch; /* A statement with its parameters filled in. */
+    GHashTable *prepared;
+    uint32_t last_prepared;
+    struct statement statement;
+    struct wait wait;
+
+    /* What the server has for this connection, as far as it matters here. */
+    bool used;
+    int64_t timestamp_ns; /* 0 if not set. */
+    struct lock_timeouts timeouts;
+    bool timeouts_stale;
+    bool wrote; /* In the open transaction. */
+    int named_locks;
+    bool table_locks;
+    bool read_only;
+};
+
+/* injector.c */
+
+/* Records why the server has failed, if it has. */
+void injector_check_server(struct injector *injector);
+void injector_set_trouble(struct injector *injector, char *trouble);
+void injector_resume_soon(struct injector *injector);
+
+/* session.c */
+
+/* client_fd is -1 for the actor. */
+struct session *session_new(struct injector *injector, int client_fd, int worker);
+void session_connect(struct session *session, int server_fd);
+
+/*
+ * Does all that can be done now. This may free the session, unless it is called from within
+ * itself, when it does nothing. Anything that changes a session from a timer calls it last.
+ */
+void session_advance(struct session *session);
+
+/* Closes the client's side now, and the server's once that has rolled back. */
+void session_close(struct session *session);
+
+/* Closes and frees it, blocking until the server has rolled back. */
+void session_abort(struct session *session);
+
+bool session_is_busy(const struct session *session);
+void session_interrupt(const struct session *session); /* KILL QUERY. */
+
+/* Starts the session's call, of a connection or a statement. */
+void session_begin_call(struct session *session, const struct call_ops *ops, enum target target,
+                        struct span text);
+struct session *session_of_call(struct call *call);
+void session_drop_call(struct call *call);
+
+/* Ends it. If that returns false, the client is not to see the reply and has been closed. */
+bool session_finish_call(struct session *session, const struct outcome *outcome);
+
+/* The same, with the outcome read from an ERR packet. */
+bool session_fail_call(struct session *session, struct packet error, struct outcome outcome);
+
+/* login.c */
+
+void login_begin(struct session *session);
+void login_from_server(struct session *session, struct packet packet);
+void login_from_client(struct session *session, struct packet packet);
+void login_change_user(struct session *session, struct packet packet);
+
+/* command.c */
+
+void command_begin(struct session *session, struct packet packet);
+
+/* Begins the next statement of a COM_QUERY. */
+void command_continue(struct session *session);
+
+/* Forgets what the server forgets at COM_RESET_CONNECTION. */
+void command_reset_state(struct session *session);
+
+/* Sends the client one packet of a reply. */
+void command_relay(struct session *session, enum part part, struct packet packet);
+
+/* statement.c */
+
+void statement_init(struct session *session);
+void statement_clear(struct session *session);
+
+/* Runs the statement whose text, packet and prepared statement have been filled in. */
+void statement_begin(struct session *session);
+
+/* Ends its wait for a real lock as the server's own timeout would. */
+void statement_time_out(struct session *session, enum lock_kind kind);
+
+/* waits.c */
+
+void waits_init(struct injector *injector);
+void wait_begin(struct session *session);
+void wait_end(struct session *session);
+
+/* Says that a lock may have been released. */
+void waits_disturb(struct injector *injector);
+
+/* True if only the passing of virtual time, or another statement, can end the statement. */
+bool wait_is_blocked(const struct session *session);
+
+/* actions.c */
+
+void actions_clear(struct injector *injector);
+
+/* Connects the actor if there is work for it. */
+void actions_resume(struct injector *injector);
+
+/* Gives an idle actor the next action. False if there is none. */
+bool actions_begin(struct session *actor);
+
+/* Ends the action that is running, if one is. */
+void actions_finish(struct injector *injector, const char *problem);

@@ -1,0 +1,13 @@
+/* The tables of a connection's database: what they are made of, and what they hold. */
+#pragma once
+
+#include "fakes/mysql/client.h"
+
+/*
+ * A new object of table names, in order, to {"columns": [...]}, with each column as in
+ * database_snapshot and a further key "generated". Views are left out.
+ */
+json_t *tables_describe(MYSQL *client, GError **error);
+
+/* As database_snapshot. */
+json_t *tables_snapshot(MYSQL *client, GError **error);

@@ -1,0 +1,94 @@
+#include "fakes/mysql/tokens.h"
+
+#include <glib.h>
+
+struct tokens tokens_over(const char *text, size_t size, bool plain_backslash)
+{
+    return (struct tokens){.lexer = {text, text + size}, .plain_backslash = plain_backslash};
+}
+
+static bool skip(struct sql_lexer *lexer, const char *mark)
+{
+    size_t size = strlen(mark);
+    bool found = (size_t)(lexer->end - lexer->at) >= size && memcmp(lexer->at, mark, size) == 0;
+    lexer->at += found ? size : 0;
+    return found;
+}
+
+static void skip_through(struct sql_lexer *lexer, const char *mark)
+{
+    while (lexer->at < lexer->end && !skip(lexer, mark))
+        lexer->at++;
+}
+
+static bool skip_comment_mark(struct tokens *tokens)
+{
+    struct sql_lexer *lexer = &tokens->lexer;
+    bool dashes = lexer->end - lexer->at > 2 && lexer->at[0] == '-' && lexer->at[1] == '-' &&
+                  g_ascii_isspace(lexer->at[2]);
+    if (dashes || *lexer->at == '#') {
+        skip_through(lexer, "\n");
+    } else if (tokens->in_version && skip(lexer, "*/")) {
+        tokens->in_version = false;
+    } else if (skip(lexer, "/*M!999999")) { /* mariadb-dump's note to its own client. */
+        skip_through(lexer, "*/");
+    } else if (skip(lexer, "/*!") || skip(lexer, "/*M!")) {
+        tokens->in_version = true;
+        while (lexer->at < lexer->end && g_ascii_isdigit(*lexer->at))
+            lexer->at++;
+    } else if (skip(lexer, "/*")) {
+        skip_through(lexer, "*/");
+    } else {
+        return false;
+    }
+    return true;
+}
+
+struct sql_token tokens_next(struct tokens *tokens)
+{
+    struct sql_lexer *lexer = &tokens->lexer;
+    while (lexer->at < lexer->end) {
+        if ((unsigned char)*lexer->at <= ' ')
+            lexer->at++;
+        else if (g_ascii_isalpha(*lexer->at) || !skip_comment_mark(tokens))
+            break;
+    }
+    struct sql_token token = sql_next(lexer);
+    if (token.kind == SQL_TOKEN_STRING && tokens->plain_backslash) {
+        const char *close = memchr(token.text + 1, *token.text, lexer->end - token.text - 1);
+        lexer->at = close ? close + 1 : lexer->end;
+        token.size = lexer->at - token.text;
+    }
+    return token;
+}
+
+struct sql_token tokens_peek(const struct tokens *tokens)
+{
+    struct tokens ahead = *tokens;
+    return tokens_next(&ahead);
+}
+
+bool tokens_take(struct tokens *tokens, const char *choices)
+{
+    struct tokens ahead = *tokens;
+    if (!sql_token_is(tokens_next(&ahead), choices))
+        return false;
+    *tokens = ahead;
+    return true;
+}
+
+bool tokens_include(const char *text, size_t size, const char *choices)
+{
+    struct tokens tokens = tokens_over(text, size, false);
+    for (struct sql_token token; (token = tokens_next(&tokens)).kind != SQL_TOKEN_END;) {
+        if (sql_token_is(token, choices))
+            return true;
+    }
+    return false;
+}
+
+char *token_name(struct sql_token token)
+{
+    bool quoted = token.size >= 2 && token.kind != SQL_TOKEN_WORD;
+    return quoted ? g_strndup(token.text + 1, token.size - 2) : g_strndup(token.text, token.size);
+}
