@@ -91,28 +91,26 @@ static int allow_one_send(void *data, char *remote_ip, char *local_ip, int remot
     return http->sends++ == 0 ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
 }
 
-/* Takes the list. NULL, from an earlier call or this one, means that memory ran out. */
-static struct curl_slist *add_header(struct curl_slist *list, const char *start, const char *rest)
+static bool add_header(struct curl_slist **list, const char *start, const char *rest)
 {
     char *line;
     struct curl_slist *longer = NULL;
-    if (list && asprintf(&line, "%s%s", start, rest) >= 0) {
-        longer = curl_slist_append(list, line);
+    if (asprintf(&line, "%s%s", start, rest) >= 0) {
+        longer = curl_slist_append(*list, line);
         free(line);
     }
-    curl_slist_free_all(longer ? NULL : list);
-    return longer;
+    *list = longer ? longer : *list;
+    return longer != NULL;
 }
 
-static struct curl_slist *list_headers(const struct mishap_request *request)
+/* "Expect:" must not be used to turn that header off: libcurl 7.88 would sign it, unsent. */
+static bool list_headers(const struct mishap_request *request, struct curl_slist **list)
 {
-    /* Otherwise libcurl spends a round trip on "100 Continue" before a large body. */
-    struct curl_slist *list = curl_slist_append(NULL, "Expect:");
-    for (const char *const *header = request->headers; header && *header; header++)
-        list = add_header(list, *header, "");
-    if (request->aws && request->aws->session_token)
-        list = add_header(list, "X-Amz-Security-Token: ", request->aws->session_token);
-    return list;
+    const char *token = request->aws ? request->aws->session_token : NULL;
+    bool listed = !token || add_header(list, "X-Amz-Security-Token: ", token);
+    for (const char *const *header = request->headers; listed && header && *header; header++)
+        listed = add_header(list, *header, "");
+    return listed;
 }
 
 static void prepare(struct mishap_http *http, const struct mishap_request *request,
@@ -189,12 +187,13 @@ static enum mishap_route route_status(const struct mishap_http *http,
 enum mishap_route mishap_http_send(struct mishap_http *http, const struct mishap_request *request,
                                    struct mishap_failure *failure)
 {
-    struct curl_slist *headers = list_headers(request);
+    struct curl_slist *headers = NULL;
+    bool listed = list_headers(request, &headers);
     prepare(http, request, headers);
 
     CURLcode result = CURLE_OUT_OF_MEMORY;
     bool stopped = false;
-    if (headers && curl_multi_add_handle(http->multi, http->easy) == CURLM_OK) {
+    if (listed && curl_multi_add_handle(http->multi, http->easy) == CURLM_OK) {
         stopped = !transfer(http, request->stoppable, &result);
         curl_multi_remove_handle(http->multi, http->easy);
     }
