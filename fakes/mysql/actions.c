@@ -44,7 +44,7 @@ static bool connect_actor(struct injector *injector, GError **error)
     MYSQL *login = database_login(injector->database, error);
     if (!login)
         return false;
-    struct session *actor = injector->actor = session_new(injector, -1, NO_WORKER);
+    struct session *actor = injector->actor = session_open(injector, -1, NO_WORKER);
     session_connect(actor, fcntl(client_socket(login), F_DUPFD_CLOEXEC, 0));
     actor->own_login = login;
     actor->backend.thread_id = mysql_thread_id(login);

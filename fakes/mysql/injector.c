@@ -52,7 +52,7 @@ static void on_accept(G_GNUC_UNUSED struct evconnlistener *listener, evutil_sock
 {
     struct injector *injector = context;
     int worker = world_identify(injector->world, ntohs(((struct sockaddr_in *)peer)->sin_port));
-    session_advance(session_new(injector, fd, worker));
+    session_advance(session_open(injector, fd, worker));
 }
 
 /* The connection stays in the queue, so going on listening would only spin. */

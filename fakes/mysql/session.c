@@ -15,7 +15,7 @@ static void on_change(void *session)
     session_advance(session);
 }
 
-struct session *session_new(struct injector *injector, int client_fd, int worker)
+struct session *session_open(struct injector *injector, int client_fd, int worker)
 {
     struct session *session = g_new0(struct session, 1);
     session->injector = injector;
@@ -38,7 +38,7 @@ void session_connect(struct session *session, int server_fd)
     session->backend.wire = wire_new(session->injector->world->base, server_fd, on_change, session);
 }
 
-static void session_free(struct session *session)
+static void session_release(struct session *session)
 {
     g_queue_unlink(&session->injector->sessions, &session->link);
     statement_clear(session);
@@ -297,7 +297,7 @@ void session_advance(struct session *session)
         return;
     step_all(session);
     if (session->phase == PHASE_CLOSED)
-        session_free(session);
+        session_release(session);
 }
 
 void session_abort(struct session *session)
@@ -314,7 +314,7 @@ void session_abort(struct session *session)
             session_interrupt(session);
         }
     }
-    session_free(session);
+    session_release(session);
 }
 
 bool session_is_busy(const struct session *session)

@@ -132,7 +132,7 @@ void injector_resume_soon(struct injector *injector);
 /* session.c */
 
 /* client_fd is -1 for the actor. */
-struct session *session_new(struct injector *injector, int client_fd, int worker);
+struct session *session_open(struct injector *injector, int client_fd, int worker);
 void session_connect(struct session *session, int server_fd);
 
 /*
