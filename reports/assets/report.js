@@ -2,6 +2,7 @@
 
 const STATUSES = { error: "ERROR", failed: "FAIL", passed: "PASS" };
 const OPEN_AT_FIRST = 3;
+const FAILURES_INDEXED = 8;
 const ROWS_AT_A_TIME = 100;
 
 function fallsShort(results, coverage) {
@@ -39,6 +40,25 @@ function header(results) {
       share("failed", summary.errors + summary.failed), share("passed", summary.passed)));
 }
 
+function statusTag({ status }) {
+  return span(status === "passed" ? "tag status good" : "tag status bad", STATUSES[status]);
+}
+
+function firstCause({ failures: [first] }) {
+  return first && span("cause", `${first.check}: ${first.message.split("\n")[0]}`);
+}
+
+// An opened failure fills the screen, so several are named together first.
+function failureIndex(scenarios) {
+  const failed = scenarios.filter(({ status }) => status !== "passed");
+  const unlisted = failed.length - FAILURES_INDEXED;
+  return failed.length > 1 && html("nav", { class: "card index" },
+    failed.slice(0, FAILURES_INDEXED).map((scenario) =>
+      html("a", { href: `#scenario-${scenario.index}` },
+        statusTag(scenario), span("title", scenario.name), firstCause(scenario))),
+    unlisted > 0 && html("p", { class: "faint" }, `and ${unlisted} more below`));
+}
+
 // Its body is drawn when it is first opened, which keeps thousands of scenarios quick.
 function scenarioRow(scenario) {
   const body = html("div", { class: "body" });
@@ -48,13 +68,11 @@ function scenarioRow(scenario) {
     fill(body, {}, scenarioBody(scenario, Math.floor(room)));
   };
   const remember = () => row.open || history.replaceState(null, "", `#${row.id}`);
-  const [first] = scenario.failures;
   const row = html("details",
     { class: `scenario ${scenario.status}`, id: `scenario-${scenario.index}`, ontoggle: draw },
     html("summary", { onclick: remember },
-      span(scenario.status === "passed" ? "tag good" : "tag bad", STATUSES[scenario.status]),
-      span("name", scenario.name,
-        first && span("cause", `${first.check}: ${first.message.split("\n")[0]}`)),
+      statusTag(scenario),
+      span("name", scenario.name, firstCause(scenario)),
       span("place mono faint", scenario.file, scenario.line > 0 && `:${scenario.line}`),
       span("time number faint", roughTime(scenario.virtual_ms))),
     body);
@@ -106,16 +124,20 @@ class ScenarioList {
     this.more.textContent = `Show more: ${matching.length - rows.length} are not listed`;
   }
 
-  // The scenario that the address names; or else the first failures, or the only scenario.
-  openFirst() {
+  // Opens the scenario that the address names. False if it names none.
+  openLinked() {
     const linked = this.entries.findIndex(({ scenario }) =>
       location.hash === `#scenario-${scenario.index}`);
-    if (linked >= 0) {
-      this.show(Math.max(this.limit, linked + 1));
-      this.entries[linked].row.open = true;
-      this.entries[linked].row.scrollIntoView();
-      return;
-    }
+    if (linked < 0) return false;
+    this.search.value = this.status.value = "";
+    this.show(Math.max(this.limit, linked + 1));
+    this.entries[linked].row.open = true;
+    this.entries[linked].row.scrollIntoView();
+    return true;
+  }
+
+  // The first failures, or the only scenario.
+  openFirst() {
     for (const { scenario, row } of this.entries.slice(0, OPEN_AT_FIRST)) {
       row.open = scenario.status !== "passed" || this.entries.length === 1;
     }
@@ -166,6 +188,8 @@ function coverageSection(results) {
 {
   const results = JSON.parse(document.getElementById("results").textContent);
   const list = new ScenarioList(results.scenarios);
-  fill(document.body, {}, [header(results), list.node, coverageSection(results)]);
-  list.openFirst();
+  fill(document.body, {},
+    [header(results), failureIndex(results.scenarios), list.node, coverageSection(results)]);
+  addEventListener("hashchange", () => list.openLinked());
+  if (!list.openLinked()) list.openFirst();
 }
