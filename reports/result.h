@@ -76,7 +76,7 @@ struct result {
 
 /* Passed, with empty arrays, objects and strings, each freed with the result. */
 struct result *result_new(const char *name, const char *file, int line);
-void result_free(void *result);
+void result_free(void *pointer);
 
 /* Replaces one of a result's strings with a copy of text, made valid UTF-8, or with NULL. */
 void result_set_text(char **field, const char *text);

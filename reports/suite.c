@@ -10,9 +10,8 @@ struct suite *suite_new(void)
     return suite;
 }
 
-void suite_free(void *pointer)
+void suite_free(struct suite *suite)
 {
-    struct suite *suite = pointer;
     if (!suite)
         return;
     g_clear_pointer(&suite->coverage, g_ptr_array_unref);

@@ -16,7 +16,7 @@ struct suite {
 
 /* Empty, and shard 1 of 1. */
 struct suite *suite_new(void);
-void suite_free(void *suite);
+void suite_free(struct suite *suite);
 
 /* Takes the result. */
 void suite_add(struct suite *suite, struct result *result);

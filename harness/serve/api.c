@@ -33,49 +33,50 @@ static json_t *load_body(const struct api_request *request)
                       NULL);
 }
 
-static json_t *get_health(struct session *session, G_GNUC_UNUSED const struct api_request *request,
+static json_t *get_health(struct serving *serving, G_GNUC_UNUSED const struct api_request *request,
                           GError **error)
 {
-    const char *trouble = session_trouble(session);
+    const char *trouble = serving_trouble(serving);
     if (trouble) {
         error_set(error, ERROR_SETUP, "%s", trouble);
         return NULL;
     }
     return json_pack("{ss ss sb}", "status", "ok", "version", MISHAP_VERSION, "mysql",
-                     session->stage->injector != NULL);
+                     serving->stage->injector != NULL);
 }
 
-static json_t *get_faults(struct session *session, G_GNUC_UNUSED const struct api_request *request,
+static json_t *get_faults(struct serving *serving, G_GNUC_UNUSED const struct api_request *request,
                           G_GNUC_UNUSED GError **error)
 {
-    return view_faults(session->stage->world->faults);
+    struct world *world = serving->stage->world;
+    return view_faults(world->faults, vclock_now_ns(world->clock));
 }
 
-static json_t *add_faults(struct session *session, const struct api_request *request,
+static json_t *add_faults(struct serving *serving, const struct api_request *request,
                           GError **error)
 {
     g_autoptr(GPtrArray) rules = g_ptr_array_new_with_free_func(fault_rule_free);
-    if (!scenario_load_faults("body", request->body, request->body_size, session->setup, rules,
+    if (!scenario_load_faults("body", request->body, request->body_size, serving->setup, rules,
                               error) ||
-        !session_add_faults(session, rules, "body", error))
+        !serving_add_faults(serving, rules, "body", error))
         return NULL;
-    return get_faults(session, request, error);
+    return get_faults(serving, request, error);
 }
 
-static json_t *clear_faults(struct session *session, const struct api_request *request,
+static json_t *clear_faults(struct serving *serving, const struct api_request *request,
                             GError **error)
 {
-    faults_clear(session->stage->world->faults);
-    return get_faults(session, request, error);
+    faults_clear(serving->stage->world->faults);
+    return get_faults(serving, request, error);
 }
 
-static json_t *get_clock(struct session *session, G_GNUC_UNUSED const struct api_request *request,
+static json_t *get_clock(struct serving *serving, G_GNUC_UNUSED const struct api_request *request,
                          G_GNUC_UNUSED GError **error)
 {
-    return view_clock(session->stage->world->clock);
+    return view_clock(serving->stage->world->clock);
 }
 
-static json_t *advance_clock(struct session *session, const struct api_request *request,
+static json_t *advance_clock(struct serving *serving, const struct api_request *request,
                              GError **error)
 {
     json_auto_t *body = load_body(request);
@@ -84,28 +85,28 @@ static json_t *advance_clock(struct session *session, const struct api_request *
     if (json_unpack(body, "{ss!}", "advance", &span) != 0 || !duration_parse(span, &span_ns))
         return refuse_body("{\"advance\": \"900s\"}: a duration with its unit, and no sign", error);
 
-    struct vclock *clock = session->stage->world->clock;
+    struct vclock *clock = serving->stage->world->clock;
     if (vclock_now_ns(clock) + span_ns > DURATION_MAX) {
         error_set(error, ERROR_INPUT, "the clock goes no further than %d days from its start",
                   (int)(DURATION_MAX / DAY));
         return NULL;
     }
     vclock_advance(clock, span_ns);
-    journal_note(session->stage->world->journal, RECORD_NOTE, NO_WORKER,
+    journal_note(serving->stage->world->journal, RECORD_NOTE, NO_WORKER,
                  "the clock was advanced by %s", duration_format(span_ns).text);
     return view_clock(clock);
 }
 
-static json_t *get_queues(struct session *session, const struct api_request *request,
+static json_t *get_queues(struct serving *serving, const struct api_request *request,
                           GError **error)
 {
     guint64 limit = MESSAGES_LISTED;
     if (!query_number(request, "limit", &limit, error))
         return NULL;
-    return json_pack("{so}", "queues", sqs_describe(session->stage->sqs, limit));
+    return json_pack("{so}", "queues", sqs_describe(serving->stage->sqs, limit));
 }
 
-static json_t *get_journal(struct session *session, const struct api_request *request,
+static json_t *get_journal(struct serving *serving, const struct api_request *request,
                            GError **error)
 {
     guint64 since = 0;
@@ -113,7 +114,7 @@ static json_t *get_journal(struct session *session, const struct api_request *re
     if (!query_number(request, "since", &since, error) ||
         !query_number(request, "limit", &limit, error))
         return NULL;
-    return view_journal(session->stage->world->journal, since, limit);
+    return view_journal(serving->stage->world->journal, since, limit);
 }
 
 static bool read_keep(json_t *body, unsigned *keep)
@@ -133,13 +134,13 @@ static bool read_keep(json_t *body, unsigned *keep)
     return true;
 }
 
-static json_t *reset(struct session *session, const struct api_request *request, GError **error)
+static json_t *reset(struct serving *serving, const struct api_request *request, GError **error)
 {
     json_auto_t *body = load_body(request);
     unsigned keep = 0;
     if (!read_keep(body, &keep))
         return refuse_body("{\"keep\": [\"queues\", \"database\"]}, or empty", error);
-    return session_reset(session, keep, error) ? get_health(session, request, error) : NULL;
+    return serving_reset(serving, keep, error) ? get_health(serving, request, error) : NULL;
 }
 
 const struct api_endpoint api_endpoints[] = {

@@ -1,7 +1,7 @@
 /* What each request of the control API does. docs/serve.md describes them. */
 #pragma once
 
-#include "harness/serve/session.h"
+#include "harness/serve/serving.h"
 
 struct api_request {
     const char *query; /* As sent. */
@@ -14,7 +14,7 @@ struct api_endpoint {
     const char *name; /* The path after /_mishap/. */
 
     /* A new object, or NULL: with ERROR_INPUT nothing was changed. */
-    json_t *(*answer)(struct session *session, const struct api_request *request, GError **error);
+    json_t *(*answer)(struct serving *serving, const struct api_request *request, GError **error);
 };
 
 /* Up to one whose method is NULL. */

@@ -74,7 +74,7 @@ static const char *why_forbidden(const struct http_request *request, bool for_pa
     return NULL;
 }
 
-static void call_endpoint(struct session *session, struct http_request *request,
+static void call_endpoint(struct serving *serving, struct http_request *request,
                           const struct api_endpoint *endpoint)
 {
     struct api_request asked = {.query = http_query(request)};
@@ -84,7 +84,7 @@ static void call_endpoint(struct session *session, struct http_request *request,
         return;
     }
     g_autoptr(GError) error = NULL;
-    json_t *answer = endpoint->answer(session, &asked, &error);
+    json_t *answer = endpoint->answer(serving, &asked, &error);
     if (answer)
         reply_json(request, MHD_HTTP_OK, NULL, answer);
     else if (error->code == ERROR_INPUT)
@@ -117,7 +117,7 @@ static const struct api_endpoint *find_endpoint(const char *method, const char *
     return NULL;
 }
 
-static void handle(void *session, struct http_request *request)
+static void handle(void *serving, struct http_request *request)
 {
     const char *rest = http_path(request) + strlen(CONTROL_PATH);
     g_autofree char *name = g_strstrip(g_strdelimit(g_strdup(rest), "/", ' '));
@@ -132,12 +132,12 @@ static void handle(void *session, struct http_request *request)
     else if (for_page)
         reply_page(request);
     else if (endpoint)
-        call_endpoint(session, request, endpoint);
+        call_endpoint(serving, request, endpoint);
     else
         refuse_unknown(request, name);
 }
 
-void control_attach(struct session *session)
+void control_attach(struct serving *serving)
 {
-    http_server_route(session->stage->http, CONTROL_PATH, handle, session);
+    http_server_route(serving->stage->http, CONTROL_PATH, handle, serving);
 }

@@ -50,11 +50,11 @@ static char *write_assignment(const char *variable)
     return g_strdup_printf("%.*s%s", (int)(value - variable), variable, quoted);
 }
 
-static bool announce(const struct session *session, const char *env_file, GError **error)
+static bool announce(const struct serving *serving, const char *env_file, GError **error)
 {
     g_autoptr(GString) file = g_string_new(NULL);
     g_autoptr(GString) exports = g_string_new(NULL);
-    g_auto(GStrv) variables = stage_variables(session->stage, session->setup);
+    g_auto(GStrv) variables = stage_variables(serving->stage, serving->setup);
     for (char **variable = variables; *variable; variable++) {
         g_autofree char *assignment = write_assignment(*variable);
         g_string_append_printf(file, "%s\n", assignment);
@@ -67,20 +67,20 @@ static bool announce(const struct session *session, const char *env_file, GError
         return false;
 
     printf("%s\n", exports->str);
-    if (session->setup->actions->len > 0)
+    if (serving->setup->actions->len > 0)
         printf("# The file's actions are not run: they belong to `mishap run`.\n");
     printf("# mishap is ready; Ctrl-C stops it. Watch it at http://127.0.0.1:%u" CONTROL_PATH "/\n",
-           http_server_port(session->stage->http));
+           http_server_port(serving->stage->http));
     fflush(stdout);
     return true;
 }
 
-static bool serve_until_stopped(struct session *session, GError **error)
+static bool serve_until_stopped(struct serving *serving, GError **error)
 {
-    struct event_base *base = session->stage->world->base;
+    struct event_base *base = serving->stage->world->base;
     event_base_once(base, stop_fd, EV_READ, on_stop, base, NULL);
     event_base_dispatch(base);
-    const char *trouble = session_trouble(session);
+    const char *trouble = serving_trouble(serving);
     return !trouble || error_set(error, ERROR_SETUP, "%s", trouble);
 }
 
@@ -88,13 +88,13 @@ bool serve(const struct scenario *setup, const struct stage_config *config, cons
            GError **error)
 {
     raise_open_file_limit();
-    struct session *session = session_new(setup, config, error);
-    if (!session)
+    struct serving *serving = serving_new(setup, config, error);
+    if (!serving)
         return false;
-    control_attach(session);
-    bool served = announce(session, env_file, error) && serve_until_stopped(session, error);
+    control_attach(serving);
+    bool served = announce(serving, env_file, error) && serve_until_stopped(serving, error);
     if (env_file)
         output_remove(env_file);
-    session_free(session);
+    serving_free(serving);
     return served;
 }

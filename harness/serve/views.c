@@ -27,7 +27,14 @@ json_t *view_clock(struct vclock *clock)
                      (json_int_t)duration_ms(now_ns));
 }
 
-json_t *view_faults(const struct faults *faults)
+static const char *fault_state(const struct fault_rule *rule, int64_t fired, int64_t now_ns)
+{
+    if (fired >= rule->times || now_ns >= rule->until_ns)
+        return "over";
+    return now_ns < rule->from_ns ? "waiting" : "active";
+}
+
+json_t *view_faults(const struct faults *faults, int64_t now_ns)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < faults_count(faults); i++) {
@@ -42,6 +49,7 @@ json_t *view_faults(const struct faults *faults)
                             rule->times == TIMES_ALWAYS ? json_string("always")
                                                         : json_integer(rule->times));
         json_object_set_new(view, "fired", json_integer(faults_fired(faults, i)));
+        set_text(view, "state", fault_state(rule, faults_fired(faults, i), now_ns));
         json_array_append_new(list, view);
     }
     return json_pack("{so}", "faults", list);
@@ -64,9 +72,13 @@ static void add_call(json_t *view, const struct call_record *call)
 static void add_reply(json_t *view, const struct reply_record *reply)
 {
     json_object_set_new(view, "failed", json_boolean(reply->outcome.failed));
+    json_object_set_new(view, "applied", json_boolean(reply->outcome.applied));
+    json_object_set_new(view, "in_transaction", json_boolean(reply->outcome.in_transaction));
+    json_object_set_new(view, "count", json_integer((json_int_t)reply->outcome.count));
     json_object_set_new(view, "dropped", json_boolean(reply->dropped));
     set_number(view, "code", reply->outcome.code);
     set_text(view, "error", reply->outcome.error_name);
+    set_text(view, "message", reply->outcome.message);
 }
 
 static void add_message(json_t *view, const struct message_record *message)

@@ -1,7 +1,7 @@
 // Shows what the control API says, once a second. It only ever reads.
 
 const MESSAGES_SHOWN = 50;
-const EVENTS_SHOWN = 100;
+const EVENTS_SHOWN = 200;
 const BODY_CHARACTERS = 4000;
 
 function table(headings, rows) {
@@ -43,21 +43,29 @@ function queueCard(queue) {
     unlisted > 0 && html("p", { class: "faint" }, `and ${counted(unlisted, "more message")}`));
 }
 
-function faultCells({ rule, fired, times }) {
+function faultCells({ rule, fired, times, state }) {
   return [
     cell("mono", rule),
     cell("narrow", times === "always" ? fired : `${fired} of ${times}`),
-    cell("narrow", fired === times ? span("tag faint", "used up") : span("tag fault", "active")),
+    cell("narrow", span(state === "active" ? "tag fault" : "tag faint", state)),
   ];
 }
 
-function eventCells(event) {
-  return [
+// Newest first, with each reply on the line of its call.
+function eventRows(events) {
+  const byCall = (kind) =>
+    new Map(events.filter((event) => event.kind === kind).map((event) => [event.call, event]));
+  const [calls, replies] = [byCall("call"), byCall("reply")];
+  const outcome = ({ failed, dropped, text }) => span(failed || dropped ? "bad" : "faint", text);
+  const cells = (event) => [
     cell("narrow number mono faint", `${(event.at_ms / 1000).toFixed(3)}s`),
-    cell("narrow faint", event.kind),
-    cell(event.failed || event.dropped ? "mono bad" : "mono", event.text, " ",
-      event.fault && span("tag fault", `injected ${event.fault}`)),
+    cell("mono",
+      event.id && span("faint", `message ${event.id.slice(0, 8)} `),
+      event.kind === "reply" ? outcome(event) : event.text,
+      event.fault && [" ", span("tag fault", `injected ${event.fault}`)],
+      event.kind === "call" && replies.has(event.call) && [" → ", outcome(replies.get(event.call))]),
   ];
+  return events.filter(({ kind, call }) => kind !== "reply" || !calls.has(call)).map(cells).reverse();
 }
 
 // Draws again only what changed, so that a selection or a scroll position lasts.
@@ -101,7 +109,7 @@ async function refresh() {
   update("faults", faults, () => listCard(["Rule", "Fired", ""], faults.map(faultCells),
     "No faults. POST a rule to /_mishap/faults."));
   update("events", events, () =>
-    listCard(["At", "Kind", "Event"], events.reverse().map(eventCells), "Nothing has happened."));
+    listCard(["At", "Event"], eventRows(events), "Nothing has happened."));
   return health.error;
 }
 

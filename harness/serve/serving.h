@@ -3,7 +3,7 @@
 
 #include "harness/run/stage.h"
 
-struct session {
+struct serving {
     const struct scenario *setup;
     struct stage *stage;
     GPtrArray *messages; /* struct message_spec, borrowed, in order of time. */
@@ -12,10 +12,10 @@ struct session {
     struct vtimer next_message;
 };
 
-/* With the clock running. The set-up and the config's database must outlive the session. */
-struct session *session_new(const struct scenario *setup, const struct stage_config *config,
+/* With the clock running. The set-up and the config's database must outlive it. */
+struct serving *serving_new(const struct scenario *setup, const struct stage_config *config,
                             GError **error);
-void session_free(struct session *session);
+void serving_free(struct serving *serving);
 
 /* What a reset leaves alone. */
 enum keep {
@@ -24,12 +24,12 @@ enum keep {
 };
 
 /* Back to the set-up's queues, messages, faults and schema, with an empty journal. */
-bool session_reset(struct session *session, unsigned keep, GError **error);
+bool serving_reset(struct serving *serving, unsigned keep, GError **error);
 
 /* Adds every rule (struct fault_rule) or, if one could never fire here, none. */
-#define SESSION_FAULTS_MAX 10000
-bool session_add_faults(struct session *session, const GPtrArray *rules, const char *source,
+#define SERVING_FAULTS_MAX 10000
+bool serving_add_faults(struct serving *serving, const GPtrArray *rules, const char *source,
                         GError **error);
 
 /* Why the fakes no longer work, or NULL. */
-const char *session_trouble(const struct session *session);
+const char *serving_trouble(const struct serving *serving);
