@@ -1,5 +1,7 @@
 #include "harness/scenario/format.h"
 
+#include "harness/scenario/words.h"
+
 const char *const scenario_keys[] = {
     "worker",      "workers",   "lambda",   "dir",      "env",     "network",
     "schema",      "queues",    "services", "messages", "actions", "faults",
@@ -50,4 +52,24 @@ bool is_fifo_name(const char *queue)
 bool measure_is_sequence(enum measure measure)
 {
     return measure <= MEASURE_VISIBILITY;
+}
+
+bool is_server_error(int64_t number)
+{
+    return (number >= 1000 && number < 2000) || (number >= 3000 && number < UINT16_MAX);
+}
+
+/* The Query protocol has codes such as AWS.SimpleQueueService.NonExistentQueue. */
+static const char *without_namespace(const char *code)
+{
+    const char *dot = strrchr(code, '.');
+    return dot ? dot + 1 : code;
+}
+
+const char *find_sqs_error(const char *text)
+{
+    for (size_t i = 0; sqs_error_name(i); i++)
+        if (word_is(without_namespace(text), without_namespace(sqs_error_name(i))))
+            return sqs_error_name(i);
+    return NULL;
 }

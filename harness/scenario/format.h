@@ -125,3 +125,9 @@ bool is_fifo_name(const char *queue);
 
 /* Whether the measure's value is a list of durations, not a count. */
 bool measure_is_sequence(enum measure measure);
+
+/* Whether a MySQL server, not a client library, can send this error number. */
+bool is_server_error(int64_t number);
+
+/* The fake's own spelling of an SQS error code, or NULL if it has no such error. */
+const char *find_sqs_error(const char *text);

@@ -74,7 +74,7 @@ static const char *wanted_code(enum target target, int64_t code)
         if (code >= 2000 && code < 3000)
             return "a server's error (2000 to 2999 come from the client library: for a lost "
                    "connection use disconnect or lost_reply)";
-        return code >= 1000 && code < 65535 ? NULL : "a MySQL error number, from 1000";
+        return is_server_error(code) ? NULL : "a MySQL error number, from 1000";
     case TARGET_SQS:
         return code >= 500 && code <= 599 ? NULL : "500, 503, throttle or an SQS error code";
     case TARGET_HTTP:
@@ -93,19 +93,6 @@ static enum fail find_fail(const char *text)
         if (fail_name(fail) && word_is(text, fail_name(fail)))
             return fail;
     return FAIL_NONE;
-}
-
-/* boto3 shows the Query protocol's codes, such as AWS.SimpleQueueService.NonExistentQueue. */
-static const char *find_sqs_error(const char *text)
-{
-    const char *dot = strrchr(text, '.');
-    const char *code = dot ? dot + 1 : text;
-    if (word_is(code, "NonExistentQueue"))
-        code = "QueueDoesNotExist";
-    for (size_t i = 0; sqs_error_name(i); i++)
-        if (word_is(code, sqs_error_name(i)))
-            return sqs_error_name(i);
-    return NULL;
 }
 
 static void refuse_fail(const struct rule_source *source, const struct node *node, enum fail known)
@@ -242,19 +229,35 @@ static void read_schedule(const struct rule_source *source, struct fault_rule *r
         rule->chance = read_chance(tree, fields[FAULT_KEY_CHANCE]);
 }
 
-static void check_sqs_action(struct tree *tree, const struct fault_rule *rule)
+static void check_sqs_fault(struct tree *tree, const struct fault_rule *rule)
 {
-    if (rule->target != TARGET_SQS || strcmp(rule->pattern, "*") == 0)
-        return;
-    bool of_receive =
-        rule->fail == FAIL_DUPLICATE || rule->fail == FAIL_EMPTY || rule->fail == FAIL_REORDER;
-    if (of_receive && strcmp(rule->pattern, "ReceiveMessage") != 0)
-        tree_fail(tree, rule->line, "`fail: %s` cannot apply to %s; use `sqs: ReceiveMessage`",
-                  fail_name(rule->fail), rule->pattern);
-    if (rule->fail == FAIL_PARTIAL && !g_str_has_suffix(rule->pattern, "Batch"))
-        tree_fail(tree, rule->line,
-                  "`fail: partial` cannot apply to %s; use a batch action such as SendMessageBatch",
-                  rule->pattern);
+    static const struct {
+        enum fail fail;
+        const char *actions[4]; /* Globs. */
+        const char *advice;
+        bool on_fifo;
+    } limits[] = {
+        {FAIL_DUPLICATE,
+         {"ReceiveMessage", "SendMessage*", "DeleteMessage*"},
+         "`sqs: ReceiveMessage`",
+         false},
+        {FAIL_REORDER, {"ReceiveMessage"}, "`sqs: ReceiveMessage`", false},
+        {FAIL_EMPTY, {"ReceiveMessage"}, "`sqs: ReceiveMessage`", true},
+        {FAIL_PARTIAL, {"*Batch"}, "a batch action such as SendMessageBatch", true},
+    };
+    for (size_t i = 0; rule->target == TARGET_SQS && i < G_N_ELEMENTS(limits); i++) {
+        if (limits[i].fail != rule->fail)
+            continue;
+        bool fits = strcmp(rule->pattern, "*") == 0;
+        for (const char *const *action = limits[i].actions; *action; action++)
+            fits |= g_pattern_match_simple(*action, rule->pattern);
+        if (!fits)
+            tree_fail(tree, rule->line, "`fail: %s` cannot apply to %s; use %s",
+                      fail_name(rule->fail), rule->pattern, limits[i].advice);
+        if (!limits[i].on_fifo && rule->queue && is_fifo_name(rule->queue))
+            tree_fail(tree, rule->line, "`fail: %s` cannot apply to a FIFO queue",
+                      fail_name(rule->fail));
+    }
 }
 
 static void add_rule(struct rule_source *source, const struct node *node, GPtrArray *rules)
@@ -274,7 +277,7 @@ static void add_rule(struct rule_source *source, const struct node *node, GPtrAr
     read_request(source, rule);
     read_details(source, rule);
     read_schedule(source, rule);
-    check_sqs_action(tree, rule);
+    check_sqs_fault(tree, rule);
     g_ptr_array_add(rules, rule);
 }
 

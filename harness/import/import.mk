@@ -1,0 +1,2 @@
+# Logs may be gzipped.
+PACKAGES += zlib

@@ -1,0 +1,224 @@
+#include "harness/import/incident.h"
+
+#include "fakes/core/sql.h"
+
+#define MAX_REMARKS 20
+
+static void tally_free(void *data)
+{
+    struct tally *tally = data;
+    g_free(tally->failure.subject);
+    g_free(tally->key);
+    g_free(tally);
+}
+
+static void letter_clear(void *letter)
+{
+    message_spec_free(((struct letter *)letter)->message);
+}
+
+struct incident *incident_new(void)
+{
+    struct incident *incident = g_new0(struct incident, 1);
+    incident->tallies = g_ptr_array_new_with_free_func(tally_free);
+    incident->letters = g_array_new(FALSE, FALSE, sizeof(struct letter));
+    g_array_set_clear_func(incident->letters, letter_clear);
+    incident->remarks = g_ptr_array_new_with_free_func(g_free);
+    return incident;
+}
+
+void incident_free(struct incident *incident)
+{
+    if (!incident)
+        return;
+    g_ptr_array_unref(incident->tallies);
+    g_array_unref(incident->letters);
+    g_ptr_array_unref(incident->remarks);
+    g_free(incident);
+}
+
+void incident_remark(struct incident *incident, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *remark = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (incident->remarks->len < MAX_REMARKS &&
+        !g_ptr_array_find_with_equal_func(incident->remarks, remark, g_str_equal, NULL))
+        g_ptr_array_add(incident->remarks, g_steal_pointer(&remark));
+}
+
+bool symptom_is_alike(const struct symptom *a, const struct symptom *b)
+{
+    return a->target == b->target && a->fail == b->fail && a->code == b->code &&
+           g_strcmp0(a->error_name, b->error_name) == 0;
+}
+
+/* Keeps the earliest few and the latest, so that the order of the log does not matter. */
+static void add_stamp(struct tally *tally, int64_t at_ms)
+{
+    if (at_ms == NO_STAMP)
+        return;
+    tally->latest_ms = MAX(tally->latest_ms, at_ms);
+    int at = tally->stamps;
+    tally->stamps = MIN(tally->stamps + 1, TALLY_STAMPS);
+    for (; at > 0 && tally->earliest_ms[at - 1] > at_ms; at--)
+        if (at < TALLY_STAMPS)
+            tally->earliest_ms[at] = tally->earliest_ms[at - 1];
+    if (at < TALLY_STAMPS)
+        tally->earliest_ms[at] = at_ms;
+}
+
+static char *key_of(const char *subject)
+{
+    if (!subject)
+        return NULL;
+    GString *words = g_string_new(NULL);
+    sql_normalize(subject, strlen(subject), words);
+    return g_string_free(words, FALSE);
+}
+
+static struct tally *tally_for(struct incident *incident, const struct symptom *failure)
+{
+    g_autofree char *key = key_of(failure->subject);
+    for (guint i = 0; i < incident->tallies->len; i++) {
+        struct tally *tally = incident->tallies->pdata[i];
+        if (symptom_is_alike(&tally->failure, failure) && g_strcmp0(tally->key, key) == 0 &&
+            tally->failure.from_server == failure->from_server)
+            return tally;
+    }
+    if (incident->tallies->len == INCIDENT_MAX_KINDS)
+        return NULL;
+    struct tally *tally = g_new0(struct tally, 1);
+    tally->failure = *failure;
+    tally->failure.subject = g_strdup(failure->subject);
+    tally->key = g_steal_pointer(&key);
+    g_ptr_array_add(incident->tallies, tally);
+    return tally;
+}
+
+void incident_add_failure(struct incident *incident, const struct symptom *failure, int64_t at_ms,
+                          int64_t attempts)
+{
+    incident->sightings++;
+    struct tally *tally = tally_for(incident, failure);
+    if (!tally) {
+        incident_remark(incident, "Left out: kinds of failure after the first %d.",
+                        INCIDENT_MAX_KINDS);
+        return;
+    }
+    tally->count++;
+    tally->calls += attempts;
+    add_stamp(tally, at_ms);
+    if (!tally->failure.guess)
+        tally->failure.guess = failure->guess;
+
+    /* Of two spellings, the same one is shown whichever came first. */
+    if (g_strcmp0(failure->subject, tally->failure.subject) < 0) {
+        g_free(tally->failure.subject);
+        tally->failure.subject = g_strdup(failure->subject);
+    }
+}
+
+void incident_add_letter(struct incident *incident, struct letter letter)
+{
+    incident->sightings++;
+    bool is_full = incident->letters->len == INCIDENT_MAX_MESSAGES ||
+                   incident->letter_bytes > (size_t)INCIDENT_MAX_MESSAGE_MIB << 20;
+    if (is_full) {
+        incident_remark(incident, "Left out: messages after the first %u.", incident->letters->len);
+        letter_clear(&letter);
+        return;
+    }
+    for (guint i = 0; letter.message->name && i < incident->letters->len; i++) {
+        struct letter *known = &g_array_index(incident->letters, struct letter, i);
+        if (g_strcmp0(known->message->name, letter.message->name) == 0) {
+            known->receives = MAX(known->receives, letter.receives);
+            letter_clear(&letter);
+            return;
+        }
+    }
+    incident->letter_bytes += strlen(letter.message->body) +
+                              json_dumpb(letter.message->attributes, NULL, 0, JSON_COMPACT);
+    g_array_append_val(incident->letters, letter);
+}
+
+/* The tally with the most failures, of those like this one from the server or not. */
+static struct tally *find_partner(const struct incident *incident, const struct tally *tally,
+                                  bool from_server, const char *key)
+{
+    struct tally *best = NULL;
+    for (guint i = 0; i < incident->tallies->len; i++) {
+        struct tally *other = incident->tallies->pdata[i];
+        if (other != tally && symptom_is_alike(&other->failure, &tally->failure) &&
+            other->failure.from_server == from_server &&
+            (!key || g_strcmp0(other->key, key) == 0) && (!best || other->count > best->count))
+            best = other;
+    }
+    return best;
+}
+
+/* "Retrying after a deadlock" names no statement, but the trace of the last attempt does. */
+static bool join_unnamed(struct incident *incident, const struct tally *tally)
+{
+    struct tally *named =
+        tally->key ? NULL : find_partner(incident, tally, tally->failure.from_server, NULL);
+    if (!named)
+        return false;
+    named->count += tally->count;
+    named->calls += tally->calls;
+    named->assumed += tally->count;
+    named->latest_ms = MAX(named->latest_ms, tally->latest_ms);
+    for (int i = 0; i < tally->stamps; i++)
+        add_stamp(named, tally->earliest_ms[i]);
+    return true;
+}
+
+/* The server and the application each log the same deadlock, so their counts are not added. */
+static bool join_with_server(struct incident *incident, const struct tally *tally)
+{
+    struct tally *server =
+        tally->failure.from_server ? NULL : find_partner(incident, tally, true, tally->key);
+    if (!server)
+        return false;
+    incident_remark(incident, "Guess: the server and the application logged the same failures, "
+                              "so the larger count stands.");
+    if (tally->count >= server->count) {
+        struct tally joined = *tally;
+        joined.failure = server->failure;
+        joined.key = server->key;
+        joined.assumed = tally->key || !server->key ? 0 : tally->count - server->count;
+        *server = joined;
+    }
+    return true;
+}
+
+static int tallies_by_time(const void *left, const void *right)
+{
+    const struct tally *a = *(struct tally *const *)left;
+    const struct tally *b = *(struct tally *const *)right;
+    int64_t a_ms = a->stamps ? a->earliest_ms[0] : INT64_MAX;
+    int64_t b_ms = b->stamps ? b->earliest_ms[0] : INT64_MAX;
+    return (a_ms > b_ms) - (a_ms < b_ms);
+}
+
+static int letters_by_time(const void *left, const void *right)
+{
+    const struct letter *a = left;
+    const struct letter *b = right;
+    return (a->sent_ms > b->sent_ms) - (a->sent_ms < b->sent_ms);
+}
+
+void incident_settle(struct incident *incident)
+{
+    GPtrArray *tallies = incident->tallies;
+    g_ptr_array_sort(tallies, tallies_by_time);
+    for (guint i = tallies->len; i-- > 0;)
+        if (join_unnamed(incident, tallies->pdata[i]))
+            g_ptr_array_remove_index(tallies, i);
+    for (guint i = tallies->len; i-- > 0;)
+        if (join_with_server(incident, tallies->pdata[i]))
+            g_ptr_array_remove_index(tallies, i);
+    g_ptr_array_sort(tallies, tallies_by_time);
+    g_array_sort(incident->letters, letters_by_time);
+}

@@ -1,0 +1,19 @@
+/*
+ * Finds where the events of a JSON export begin and end, so that jansson, which cannot stream, need
+ * see only one at a time. An event is an element of a top-level array or of an array such as
+ * `events` or `Messages`; or else a whole top-level object.
+ */
+#pragma once
+
+#include <stddef.h>
+
+/* Zeroed at the start of a file. */
+struct json_split {
+    enum { SPLIT_OUTSIDE, SPLIT_IN_ARRAY, SPLIT_IN_ENVELOPE } place;
+};
+
+/*
+ * Returns the size of the event at *at, after moving *at to its start. With 0, *at has moved past
+ * some of the envelope, or else stays at text that is not JSON.
+ */
+size_t json_split_next(struct json_split *split, const char **at);

@@ -1,0 +1,80 @@
+#include "harness/import/letter.h"
+
+#include "harness/import/fields.h"
+#include "harness/scenario/body.h"
+
+#define MAX_ATTRIBUTES 10
+#define LONGEST_ID 128
+
+/* A copy, or NULL if the text is missing, blank or too long to be an id. */
+static char *copy_id(const char *text)
+{
+    g_autofree char *id = text && strlen(text) <= LONGEST_ID ? g_strstrip(g_strdup(text)) : NULL;
+    return id && *id ? g_steal_pointer(&id) : NULL;
+}
+
+static json_t *read_attribute(json_t *dumped)
+{
+    const char *type = field_text(dumped, FIELD_DATA_TYPE);
+    bool is_binary = type && g_str_has_prefix(type, "Binary");
+    const char *value = field_text(dumped, is_binary ? FIELD_BINARY_VALUE : FIELD_STRING_VALUE);
+    if (!type || !value || !value[strspn(value, " \t\r\n")] ||
+        !g_regex_match_simple("^(String|Number|Binary)(\\..|$)", type, 0, 0))
+        return NULL;
+    return json_pack("{ssss}", "DataType", type, is_binary ? "BinaryValue" : "StringValue", value);
+}
+
+static json_t *read_attributes(json_t *dumped)
+{
+    json_auto_t *attributes = json_object();
+    const char *name;
+    json_t *value;
+    json_object_foreach (dumped, name, value)
+        if (json_object_size(attributes) < MAX_ATTRIBUTES)
+            json_object_set_new(attributes, name, read_attribute(value));
+    return json_object_size(attributes) ? json_incref(attributes) : NULL;
+}
+
+static double read_number(json_t *object, enum field field)
+{
+    json_t *value = field_get(object, field);
+    return json_is_string(value) ? g_ascii_strtod(json_string_value(value), NULL)
+                                 : json_number_value(value);
+}
+
+/* Many logs have a `body`. Only SQS gives it a capital, or a message id beside it. */
+static const char *find_body(json_t *object)
+{
+    bool is_sqs = field_get(object, FIELD_MESSAGE_ID) || json_object_get(object, "Body");
+    return is_sqs && !field_get(object, FIELD_TEXT) ? field_text(object, FIELD_BODY) : NULL;
+}
+
+bool letter_take(json_t *object, struct incident *incident)
+{
+    const char *body = find_body(object);
+    if (!body || !*body)
+        return false;
+    if (strlen(body) > BODY_MAX_BYTES) {
+        incident_remark(incident, "Left out: messages larger than SQS allows.");
+        return true;
+    }
+
+    /* A table has the system attributes as columns of its own. */
+    json_t *system = field_get(object, FIELD_SYSTEM_ATTRIBUTES);
+    if (!json_is_object(system))
+        system = object;
+
+    struct message_spec *message = g_new0(struct message_spec, 1);
+    message->name = copy_id(field_text(object, FIELD_MESSAGE_ID));
+    message->body = g_strdup(body);
+    message->attributes = read_attributes(field_get(object, FIELD_ATTRIBUTES));
+    message->group = copy_id(field_text(system, FIELD_GROUP));
+    double receives = read_number(system, FIELD_RECEIVES);
+    incident_add_letter(incident,
+                        (struct letter){
+                            .message = message,
+                            .sent_ms = stamp_from_epoch(read_number(system, FIELD_SENT_AT)),
+                            .receives = receives > 0 && receives < 1e9 ? (int64_t)receives : 0,
+                        });
+    return true;
+}

@@ -1,0 +1,121 @@
+#include "harness/import/matcher.h"
+
+#define MAX_ROWS (8 * sizeof(marks))
+
+struct matcher {
+    struct needles *needles;
+    marks long_rows;
+    GRegex *regexes[MAX_ROWS];
+    GRegex *next_lines[MAX_ROWS];
+};
+
+static GRegex *compile(const char *pattern)
+{
+    if (!pattern)
+        return NULL;
+    GError *error = NULL;
+    GRegex *regex = g_regex_new(pattern, G_REGEX_RAW, 0, &error);
+    g_assert_no_error(error);
+    return regex;
+}
+
+struct matcher *matcher_new(void)
+{
+    g_assert(recogniser_count <= MAX_ROWS);
+    struct matcher *matcher = g_new0(struct matcher, 1);
+    matcher->needles = needles_new();
+    for (size_t i = 0; i < recogniser_count; i++) {
+        const struct recogniser *row = &recognisers[i];
+        for (size_t j = 0; j < MAX_NEEDLES && row->needles[j]; j++)
+            needles_add(matcher->needles, row->needles[j], MARK(i));
+        matcher->regexes[i] = compile(row->regex);
+        matcher->next_lines[i] = compile(row->next_line);
+        if (row->next_line || row->clue == CLUE_THREAD)
+            matcher->long_rows |= MARK(i);
+    }
+    return matcher;
+}
+
+void matcher_free(struct matcher *matcher)
+{
+    if (!matcher)
+        return;
+    for (size_t i = 0; i < recogniser_count; i++) {
+        g_clear_pointer(&matcher->regexes[i], g_regex_unref);
+        g_clear_pointer(&matcher->next_lines[i], g_regex_unref);
+    }
+    needles_free(matcher->needles);
+    g_free(matcher);
+}
+
+marks matcher_candidates(const struct matcher *matcher, const char *text, size_t size)
+{
+    return needles_find(matcher->needles, text, size);
+}
+
+marks matcher_long_rows(const struct matcher *matcher)
+{
+    return matcher->long_rows;
+}
+
+void match_clear(struct match *match)
+{
+    g_free(match->subject);
+    g_free(match->error);
+    *match = (struct match){0};
+}
+
+/* NULL if the regex has no such group, or it took no part. */
+static char *fetch(const GMatchInfo *info, const char *group)
+{
+    int start = -1;
+    int end = -1;
+    g_match_info_fetch_named_pos(info, group, &start, &end);
+    return start < 0 ? NULL
+                     : g_strndup(g_match_info_get_string(info) + start, (size_t)(end - start));
+}
+
+static bool run(const GRegex *regex, const struct recogniser *row, const char *line,
+                struct match *match)
+{
+    *match = (struct match){.row = row};
+    g_autoptr(GMatchInfo) info = NULL;
+    if (regex && !g_regex_match(regex, line, 0, &info))
+        return false;
+    if (regex) {
+        g_autofree char *n = fetch(info, "n");
+        g_autofree char *open = fetch(info, "open");
+        int start = 0;
+        g_match_info_fetch_pos(info, 0, &start, NULL);
+        *match = (struct match){
+            .row = row,
+            .subject = fetch(info, "subject"),
+            .error = fetch(info, "error"),
+            .n = n ? g_ascii_strtoll(n, NULL, 10) : 0,
+            .open = open != NULL,
+            .start = (size_t)start,
+        };
+    }
+    if (!match->subject)
+        match->subject = g_strdup(row->subject);
+    return true;
+}
+
+bool matcher_next(const struct matcher *matcher, marks *candidates, const char *line,
+                  struct match *match)
+{
+    while (*candidates) {
+        uint64_t low = (uint64_t)*candidates;
+        int i = low ? __builtin_ctzll(low) : 64 + __builtin_ctzll((uint64_t)(*candidates >> 64));
+        *candidates &= ~MARK(i);
+        if (run(matcher->regexes[i], &recognisers[i], line, match))
+            return true;
+    }
+    return false;
+}
+
+bool matcher_continue(const struct matcher *matcher, const struct recogniser *row, const char *line,
+                      struct match *match)
+{
+    return run(matcher->next_lines[row - recognisers], row, line, match);
+}

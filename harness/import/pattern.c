@@ -1,0 +1,94 @@
+#include "harness/import/pattern.h"
+
+#include "fakes/core/sql.h"
+#include "fakes/core/sql_lexer.h"
+
+#define LONGEST_PATTERN 120
+
+/* Loggers print a statement's line breaks as escapes, and end one that they cut with dots. */
+static GString *unescape(const char *statement)
+{
+    GString *text = g_string_new(statement);
+    static const char *const escapes[][2] = {
+        {"\\n", "\n"},
+        {"\\r", " "},
+        {"\\t", " "},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(escapes); i++)
+        g_string_replace(text, escapes[i][0], escapes[i][1], 0);
+    const char *dots = strstr(text->str, "...");
+    if (dots) {
+        while (dots > text->str && !g_ascii_isspace(*dots))
+            dots--;
+        g_string_truncate(text, (size_t)(dots - text->str));
+    }
+    return text;
+}
+
+/* The database in "FROM shop.orders", which will have another name under mishap. */
+static struct sql_token find_database(struct sql_lexer lexer)
+{
+    for (struct sql_token token; (token = sql_next(&lexer)).kind != SQL_TOKEN_END;) {
+        if (!sql_token_is(token, "from into update"))
+            continue;
+        struct sql_token name = sql_next(&lexer);
+        return sql_token_is(sql_next(&lexer), ".") ? name : (struct sql_token){0};
+    }
+    return (struct sql_token){0};
+}
+
+/* Moves to the FROM of a SELECT, if it has one: ORMs list more columns than a pattern has room for.
+ */
+static bool skip_columns(struct sql_lexer *lexer)
+{
+    struct sql_lexer ahead = *lexer;
+    int depth = 0;
+    for (struct sql_token token; (token = sql_next(&ahead)).kind != SQL_TOKEN_END;) {
+        depth += sql_token_is(token, "(") - sql_token_is(token, ")");
+        if (depth == 0 && sql_token_is(token, "from")) {
+            lexer->at = token.text;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The tokens that say which statement it is. The rows of an INSERT do not: their number varies. */
+static GString *keep_telling_part(const GString *text)
+{
+    struct sql_lexer lexer = {text->str, text->str + text->len};
+    struct sql_token database = find_database(lexer);
+    GString *kept = g_string_new(NULL);
+    bool spaced = false;
+    for (struct sql_token token; (token = sql_next(&lexer)).kind != SQL_TOKEN_END;) {
+        struct sql_lexer ahead = lexer;
+        spaced |= token.spaced;
+        if (token.size == database.size && memcmp(token.text, database.text, token.size) == 0 &&
+            sql_token_is(sql_next(&ahead), ".")) {
+            lexer = ahead;
+            continue;
+        }
+        if (sql_token_is(token, "values ;") || kept->len > 8 * LONGEST_PATTERN)
+            break;
+        bool is_first = kept->len == 0;
+        g_string_append_len(spaced && !is_first ? g_string_append_c(kept, ' ') : kept, token.text,
+                            (gssize)token.size);
+        if (is_first && sql_token_is(token, "select") && skip_columns(&lexer))
+            g_string_append(kept, " * ");
+        spaced = false;
+    }
+    return kept;
+}
+
+char *pattern_from_statement(const char *statement)
+{
+    g_autoptr(GString) text = unescape(statement);
+    g_autoptr(GString) kept = keep_telling_part(text);
+    g_autofree char *shape = sql_shape(kept->str, kept->len);
+    if (strlen(shape) > LONGEST_PATTERN) {
+        char *space = memrchr(shape, ' ', LONGEST_PATTERN);
+        *(space ? space : shape) = '\0';
+    }
+    bool is_statement = g_ascii_isalpha(*shape) || *shape == '(';
+    return is_statement ? g_steal_pointer(&shape) : NULL;
+}

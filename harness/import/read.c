@@ -1,0 +1,145 @@
+/*
+ * Nearly every line of a log is of no interest. So each record is first searched for the needles as
+ * it stands in the file, and only those that have one, and their neighbours, are decoded.
+ */
+#include "harness/import/import.h"
+
+#include "harness/import/excerpt.h"
+#include "harness/import/input.h"
+#include "harness/import/traces.h"
+
+/* Records kept on each side of a find: enough for its time, or for the rest of a statement. */
+#define NEIGHBOURS 2
+#define STATEMENT_NEIGHBOURS 24
+#define LONGEST_NEIGHBOUR (16 << 10)
+
+struct neighbour {
+    enum input_form form;
+    GString *text;
+};
+
+struct reader {
+    struct incident *incident;
+    struct matcher *matcher;
+    struct traces *traces;
+    GString *text;
+    struct neighbour recent[STATEMENT_NEIGHBOURS]; /* By record number, in a ring. */
+
+    /* Of the file in hand. */
+    struct input *input;
+    struct excerpt *excerpt;
+    int64_t kept_until; /* The last record that went into the excerpt. */
+    int64_t keep_until;
+};
+
+static void take_line(void *traces, const struct line *line)
+{
+    traces_take(traces, line);
+}
+
+static void keep(struct reader *reader, const struct input_record *record, int64_t number)
+{
+    struct log_event event = {g_string_truncate(reader->text, 0), .at_ms = NO_STAMP};
+    json_auto_t *value = input_decode(reader->input, record);
+    if (value) {
+        event_unwrap(&event, value, reader->matcher, reader->incident);
+    } else if (memchr(record->text, '{', record->size)) {
+        g_autofree char *text = g_strndup(record->text, record->size);
+        event_unwrap_text(&event, text, reader->matcher, reader->incident);
+    } else {
+        g_string_append_len(event.text, record->text, (gssize)record->size);
+    }
+    reader->incident->records_used += event.had_messages;
+
+    /* A line of text that unwrapped into several held an event. */
+    bool is_event = value || strchr(event.text->str, '\n');
+    excerpt_add(reader->excerpt, &event, number, is_event);
+    reader->kept_until = number;
+}
+
+static void keep_earlier(struct reader *reader, int64_t first, int64_t number)
+{
+    for (int64_t earlier = MAX(first, reader->kept_until + 1); earlier < number; earlier++) {
+        const struct neighbour *it = &reader->recent[earlier % STATEMENT_NEIGHBOURS];
+        keep(reader, &(struct input_record){it->form, it->text->str, it->text->len}, earlier);
+    }
+}
+
+static void take_record(struct reader *reader, const struct input_record *record)
+{
+    int64_t number = ++reader->incident->records;
+    marks found = matcher_candidates(reader->matcher, record->text, record->size);
+    if (found) {
+        int reach = found & matcher_long_rows(reader->matcher) ? STATEMENT_NEIGHBOURS : NEIGHBOURS;
+        keep_earlier(reader, number - reach, number);
+        reader->keep_until = MAX(reader->keep_until, number + reach);
+    }
+    if (number <= reader->keep_until || input_has_bodies(reader->input)) {
+        keep(reader, record, number);
+        return;
+    }
+    struct neighbour *slot = &reader->recent[number % STATEMENT_NEIGHBOURS];
+    slot->form = record->form;
+    g_string_append_len(g_string_truncate(slot->text, 0), record->text,
+                        (gssize)MIN(record->size, LONGEST_NEIGHBOUR));
+}
+
+static bool read_log(struct reader *reader, const char *path, GError **error)
+{
+    struct incident *incident = reader->incident;
+    reader->input = input_open(path, error);
+    if (!reader->input)
+        return false;
+    reader->excerpt = excerpt_new(take_line, reader->traces);
+    reader->kept_until = reader->keep_until = incident->records;
+    int64_t sightings = incident->sightings;
+
+    for (struct input_record record; input_next(reader->input, &record);)
+        take_record(reader, &record);
+    excerpt_finish(reader->excerpt);
+    traces_flush(reader->traces);
+
+    const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
+    if (input_trouble(reader->input))
+        incident_remark(incident, "The log %s %s.", name, input_trouble(reader->input));
+    if (incident->sightings == sightings)
+        incident_remark(incident, "Nothing was recognised in %s.", name);
+    input_close(reader->input);
+    return true;
+}
+
+static bool check_found(const struct incident *incident, GError **error)
+{
+    if (incident->tallies->len > 0 || incident->letters->len > 0)
+        return true;
+    g_autoptr(GString) remarks = g_string_new(NULL);
+    for (guint i = 0; i < incident->remarks->len; i++)
+        g_string_append_printf(remarks, "%s\n", (const char *)incident->remarks->pdata[i]);
+    return error_set(error, ERROR_INPUT,
+                     "found no failure and no message in %" G_GINT64_FORMAT " lines.\n%s"
+                     "mishap import reads:\n%s",
+                     incident->records, remarks->str, recognised_inputs);
+}
+
+struct incident *import_read(const char *const *paths, GError **error)
+{
+    struct reader reader = {incident_new(), matcher_new(), .text = g_string_new(NULL)};
+    reader.traces = traces_new(reader.matcher, reader.incident);
+    for (size_t i = 0; i < STATEMENT_NEIGHBOURS; i++)
+        reader.recent[i].text = g_string_new(NULL);
+
+    bool sound = true;
+    for (; sound && *paths; paths++)
+        sound = read_log(&reader, *paths, error);
+
+    for (size_t i = 0; i < STATEMENT_NEIGHBOURS; i++)
+        g_string_free(reader.recent[i].text, TRUE);
+    g_string_free(reader.text, TRUE);
+    traces_free(reader.traces);
+    matcher_free(reader.matcher);
+
+    incident_settle(reader.incident);
+    if (!sound || !check_found(reader.incident, error))
+        g_clear_pointer(&reader.incident, incident_free);
+    return reader.incident;
+}
