@@ -16,6 +16,12 @@ struct supervisor_config {
     bool real_clock;            /* No tracing: the clock simply runs. */
     const char *const *network; /* Outside "host:port" pairs that may be reached, or NULL. */
 
+    /*
+     * How much CPU time programs may use without a wait before the virtual clock follows real
+     * time. Its waits for queries and for other services are multiples of this. 0 means 2 s.
+     */
+    int64_t patience_ns;
+
     /* Standard output and error, as they come. */
     void (*output)(void *context, int worker, const char *bytes, size_t size);
 
@@ -28,7 +34,7 @@ struct supervisor_config {
 struct supervisor *supervisor_new(struct world *world, const struct supervisor_config *config,
                                   GError **error);
 
-/* Kills and reaps whatever still runs, without callbacks. */
+/* Kills and reaps whatever still runs, without callbacks. Call it before freeing the fakes. */
 void supervisor_free(struct supervisor *supervisor);
 
 /* Marks a loopback port as a fake's, whose replies the clock need not wait for in real time. */

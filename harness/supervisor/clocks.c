@@ -1,0 +1,100 @@
+#include "harness/supervisor/clocks.h"
+
+#include "harness/supervisor/kernel_time.h"
+#include "harness/supervisor/vdso.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+
+/* This many reads with no wait and no call to a fake are a spin. A JVM starts with 25,000. */
+#define SPIN_READS 100000
+
+/* A read that is a system call of the program's own takes about as long as this many of the vDSO.
+ */
+#define READS_PER_DIRECT_CALL 16
+
+int64_t clocks_after_ns(const struct task *task, int64_t span_ns)
+{
+    return span_ns == FOREVER ? FOREVER : vclock_now_ns(task->tracing->world->clock) + span_ns;
+}
+
+int64_t clocks_due_ns(const struct task *task, int clock_id, int64_t time_ns)
+{
+    if (time_ns == FOREVER)
+        return FOREVER;
+    return clocks_after_ns(task, MAX(0, time_ns - vdso_now_ns(task->tracing->vdso, clock_id)));
+}
+
+static bool write_time(struct task *task, uint64_t address, int clock_id, enum time_unit unit)
+{
+    struct kernel_time time = kernel_time_of(vdso_now_ns(task->tracing->vdso, clock_id), unit);
+    return task_write(task, address, &time, sizeof time);
+}
+
+static long read_clock(struct task *task)
+{
+    const uint64_t *args = task->call.args;
+    if (task->call.number == SYS_clock_gettime)
+        return write_time(task, args[1], args[0], TIMESPEC) ? 0 : -EFAULT;
+    if (task->call.number == SYS_gettimeofday) {
+        struct timezone utc = {0};
+        bool written = (!args[0] || write_time(task, args[0], CLOCK_REALTIME, TIMEVAL)) &&
+                       (!args[1] || task_write(task, args[1], &utc, sizeof utc));
+        return written ? 0 : -EFAULT;
+    }
+    int64_t seconds = vdso_now_ns(task->tracing->vdso, CLOCK_REALTIME) / SECOND;
+    return !args[0] || task_write(task, args[0], &seconds, sizeof seconds) ? seconds : -EFAULT;
+}
+
+static void answer_read(void *context)
+{
+    struct task *task = context;
+    task->spin.nap = task->tracing->naps;
+    task_answer(task, read_clock(task));
+}
+
+/*
+ * The first step, a microsecond, carries a spin over rounding in its own arithmetic. The rest land
+ * on whole milliseconds after that, and later on tens and hundreds, so round spans end on time.
+ */
+static int64_t spin_step_ns(int64_t spent_ns)
+{
+    if (spent_ns == 0)
+        return MILLISECOND / 1000;
+    int64_t step_ns = MILLISECOND;
+    while (step_ns * 10000 <= spent_ns)
+        step_ns *= 10;
+    return step_ns;
+}
+
+/* A thread that spins is put to sleep for a step, so it costs the others none of their exactness.
+ */
+static void on_clock_read(struct task *task)
+{
+    struct tracing *tracing = task->tracing;
+    if (task->call.number == SYS_clock_gettime && !vdso_now_ns(tracing->vdso, task->call.args[0])) {
+        task_pass(task);
+        return;
+    }
+    struct spin *spin = &task->spin;
+    if (spin->nap != tracing->naps || spin->call_id != tracing->world->last_call_id)
+        *spin = (struct spin){.nap = tracing->naps, .call_id = tracing->world->last_call_id};
+    spin->reads += vdso_refill(tracing->vdso) ? VDSO_READS_PER_CALL : READS_PER_DIRECT_CALL;
+    if (spin->reads < SPIN_READS) {
+        answer_read(task);
+        return;
+    }
+    int64_t step_ns = spin_step_ns(spin->spent_ns);
+    spin->spent_ns += step_ns;
+    task->state = TASK_STOPPED;
+    task_start_timer(task, clocks_after_ns(task, step_ns), answer_read);
+}
+
+const struct trap clock_traps[] = {
+    TRAP(clock_gettime, on_clock_read),
+    TRAP(gettimeofday, on_clock_read),
+#ifdef SYS_time
+    TRAP(time, on_clock_read),
+#endif
+    {0},
+};

@@ -1,0 +1,79 @@
+#include "harness/supervisor/filter.h"
+
+#include "harness/supervisor/arch.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <linux/seccomp.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#define LOAD(member, offset)                                                                       \
+    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member) + (offset))
+#define LOAD_LOW(arg) LOAD(args, 8 * (arg))
+#define LOAD_HIGH(arg) LOAD(args, 8 * (arg) + 4)
+#define SKIP(test, value, if_so, if_not) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, if_so, if_not)
+#define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
+#define ALLOW RETURN(SECCOMP_RET_ALLOW)
+#define NO_SUCH_CALL RETURN(SECCOMP_RET_ERRNO | ENOSYS)
+
+#define EMIT(filter, ...)                                                                          \
+    g_array_append_vals(filter, (struct sock_filter[]){__VA_ARGS__},                               \
+                        G_N_ELEMENTS(((struct sock_filter[]){__VA_ARGS__})))
+
+GArray *filter_new_extra(void)
+{
+    GArray *filter = g_array_new(FALSE, FALSE, sizeof(struct sock_filter));
+    return EMIT(filter, LOAD(nr, 0));
+}
+
+GArray *filter_new(void)
+{
+    GArray *filter = g_array_new(FALSE, FALSE, sizeof(struct sock_filter));
+    if (arch.audit)
+        EMIT(filter, LOAD(arch, 0), SKIP(BPF_JEQ, arch.audit, 1, 0), NO_SUCH_CALL);
+    return EMIT(filter, LOAD(nr, 0), SKIP(BPF_JGE, arch.foreign_from, 1, 0),
+                SKIP(BPF_JEQ, SYS_io_uring_setup, 0, 1), NO_SUCH_CALL);
+}
+
+/* Allows the call unless the condition holds. */
+static void add_condition(GArray *filter, enum trap_when when, int arg)
+{
+    switch (when) {
+    case TRAP_ALWAYS:
+        break;
+    case TRAP_IF_TIMED_FUTEX:
+        EMIT(filter, LOAD_LOW(1), BPF_STMT(BPF_ALU | BPF_AND | BPF_K, FUTEX_CMD_MASK),
+             SKIP(BPF_JEQ, FUTEX_WAKE, 0, 1), ALLOW);
+        G_GNUC_FALLTHROUGH;
+    case TRAP_IF_POINTER:
+        EMIT(filter, LOAD_LOW(arg), SKIP(BPF_JEQ, 0, 0, 3), LOAD_HIGH(arg), SKIP(BPF_JEQ, 0, 0, 1),
+             ALLOW);
+        break;
+    case TRAP_IF_POSITIVE:
+        EMIT(filter, LOAD_LOW(arg), SKIP(BPF_JEQ, 0, 1, 0), SKIP(BPF_JGT, INT32_MAX, 0, 1), ALLOW);
+        break;
+    case TRAP_IF_SOCKET_LEVEL:
+        EMIT(filter, LOAD_LOW(arg), SKIP(BPF_JEQ, SOL_SOCKET, 1, 0), ALLOW);
+        break;
+    case TRAP_UNLESS_PASS:
+        EMIT(filter, LOAD_LOW(arg), SKIP(BPF_JEQ, FILTER_PASS, 0, 1), ALLOW);
+        break;
+    }
+}
+
+void filter_add(GArray *filter, const struct trap *traps, uint32_t action)
+{
+    for (const struct trap *trap = traps; trap->name; trap++) {
+        guint test = filter->len;
+        EMIT(filter, SKIP(BPF_JEQ, trap->number, 0, 0));
+        add_condition(filter, trap->when, trap->arg);
+        EMIT(filter, RETURN(action));
+        g_array_index(filter, struct sock_filter, test).jf = filter->len - test - 1;
+    }
+}
+
+void filter_finish(GArray *filter)
+{
+    EMIT(filter, ALLOW);
+}

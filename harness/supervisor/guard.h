@@ -1,0 +1,39 @@
+/*
+ * Judges the system calls by which a program reaches the network, with either clock. It is a
+ * safety net against a wrong setting, not a sandbox for hostile code.
+ */
+#pragma once
+
+#include "harness/supervisor/arch.h"
+#include "harness/supervisor/network.h"
+#include "harness/supervisor/notes.h"
+
+#include <sys/un.h>
+
+/*
+ * Borrows both. `sees_writes` promises that once a datagram socket is connected, writes to it are
+ * brought here too. The guard can then allow a connect that only asks for a route.
+ */
+struct guard *guard_new(struct network *network, struct notes *notes, bool sees_writes);
+void guard_free(struct guard *guard);
+
+/* Where a call is aimed. */
+struct destination {
+    enum { DESTINATION_NONE, DESTINATION_IP, DESTINATION_UNIX } kind;
+    bool datagram;
+    struct address address;
+    char path[sizeof(struct sockaddr_un)]; /* An abstract name starts with "@". */
+};
+
+/* Reads the sockaddr of a call. False if the process is closed to us. */
+bool destination_read(struct destination *destination, pid_t tid, uint64_t address, size_t size);
+
+/*
+ * Takes connect and the calls that write or send. Returns 0 to allow the call, or the errno to
+ * refuse it with, having written RECORD_ESCAPED. `named` is set to the address in the call, if any.
+ */
+int guard_check(struct guard *guard, pid_t tid, int worker, const struct syscall *call,
+                struct destination *named);
+
+/* The worker that connected this socket, or NO_WORKER. */
+int guard_owner(const struct guard *guard, ino_t socket);

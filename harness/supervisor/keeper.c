@@ -1,0 +1,76 @@
+#include "harness/supervisor/keeper.h"
+
+#include "harness/supervisor/proc.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Tells a keeper to kill. The kernel sends it when mishap dies. */
+#define SIGNAL_END SIGTERM
+
+static void signal_descendants(pid_t root, int signal_number)
+{
+    g_autoptr(GArray) pids = proc_descendants(root);
+    for (guint i = pids->len; i-- > 0;)
+        kill(g_array_index(pids, pid_t, i), signal_number);
+}
+
+void keeper_signal(pid_t keeper, int signal_number)
+{
+    signal_descendants(keeper, signal_number);
+    if (signal_number == SIGKILL)
+        kill(keeper, SIGNAL_END); /* For any that were being forked just now. */
+}
+
+G_NORETURN static void exit_as(int wait_status)
+{
+    if (WIFSIGNALED(wait_status)) {
+        sigset_t fatal;
+        sigemptyset(&fatal);
+        sigaddset(&fatal, WTERMSIG(wait_status));
+        prctl(PR_SET_DUMPABLE, 0);
+        kill(getpid(), WTERMSIG(wait_status));
+        sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+    }
+    _exit(WEXITSTATUS(wait_status));
+}
+
+G_NORETURN static void keep(pid_t program)
+{
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGCHLD);
+    sigaddset(&awaited, SIGNAL_END);
+    int program_status = W_EXITCODE(127, 0);
+    for (bool is_ending = false;;) {
+        int status;
+        pid_t pid = waitpid(-1, &status, WNOHANG);
+        if (pid == program)
+            program_status = status;
+        if (pid < 0)
+            exit_as(program_status);
+        if (pid == 0 && is_ending)
+            signal_descendants(getpid(), SIGKILL);
+        if (pid == 0)
+            is_ending |= sigwaitinfo(&awaited, NULL) == SIGNAL_END;
+    }
+}
+
+void keeper_become(const struct launch *launch, pid_t mishap)
+{
+    launch_detach();
+    prctl(PR_SET_NAME, "worker-keeper"); /* So that `killall -9 mishap` leaves it to its job. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_PDEATHSIG, SIGNAL_END);
+    pid_t program = getppid() == mishap ? fork() : -1;
+    if (program < 0)
+        _exit(127);
+    if (program == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        launch_become(launch);
+    }
+    launch_close_from(0, false);
+    keep(program);
+}

@@ -1,0 +1,203 @@
+#include "harness/supervisor/launch.h"
+
+#include "harness/supervisor/environment.h"
+#include "harness/supervisor/filter.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifndef CLOSE_RANGE_CLOEXEC
+#define CLOSE_RANGE_CLOEXEC 4
+#endif
+
+/* What the child tells mishap. The channel closes when it has become the program. */
+struct report {
+    enum step { STEP_LISTENER, STEP_FOLDER, STEP_FILTER, STEP_EXEC } step;
+    int error_number;
+};
+
+union control {
+    struct cmsghdr header;
+    char room[CMSG_SPACE(sizeof(int))];
+};
+
+static char *find_program(const struct program *program)
+{
+    const char *name = program->argv[0];
+    if (strchr(name, '/'))
+        return g_strdup(name);
+    const char *search = g_environ_getenv(program->environment, "PATH");
+    g_auto(GStrv) folders = g_strsplit(search ? search : "/usr/local/bin:/usr/bin:/bin", ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *path = g_build_filename(**folder ? *folder : ".", name, NULL);
+        bool is_relative = program->dir && !g_path_is_absolute(path);
+        g_autofree char *from_here = g_build_filename(is_relative ? program->dir : "", path, NULL);
+        if (g_file_test(from_here, G_FILE_TEST_IS_REGULAR) && access(from_here, X_OK) == 0)
+            return g_steal_pointer(&path);
+    }
+    return NULL;
+}
+
+bool launch_prepare(struct launch *launch, const struct program *program,
+                    const struct network *network, GError **error)
+{
+    launch->ours = launch->theirs = -1;
+    launch->argv = program->argv;
+    launch->dir = program->dir;
+    launch->environment = environment_adapt(program->environment, network, launch->is_traced);
+    launch->path = find_program(program);
+    if (!launch->path)
+        return error_set(error, ERROR_SETUP, "cannot start %s: it is not in PATH",
+                         program->argv[0]);
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_set(error, ERROR_SETUP, "cannot start %s: %s", program->argv[0],
+                         g_strerror(errno));
+    launch->ours = ends[0];
+    launch->theirs = ends[1];
+    return true;
+}
+
+static void close_end(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+void launch_clear(struct launch *launch)
+{
+    close_end(&launch->ours);
+    close_end(&launch->theirs);
+    g_free(launch->path);
+    g_strfreev(launch->environment);
+}
+
+void launch_detach(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    setsid();
+    for (int number = 1; number < NSIG; number++) {
+        signal(number, SIG_IGN); /* Drops a Ctrl-C that came before setsid. */
+        signal(number, SIG_DFL);
+    }
+}
+
+void launch_close_from(int first, bool at_exec)
+{
+    if (syscall(SYS_close_range, first, ~0U, at_exec ? CLOSE_RANGE_CLOEXEC : 0) == 0)
+        return;
+    /* Linux before 5.11. */
+    for (int fd = first, end = MIN(sysconf(_SC_OPEN_MAX), 1 << 16); fd < end; fd++) {
+        if (at_exec)
+            fcntl(fd, F_SETFD, FD_CLOEXEC);
+        else
+            close(fd);
+    }
+}
+
+G_NORETURN static void fail(const struct launch *launch, enum step step)
+{
+    struct report report = {step, errno};
+    _exit(write(launch->theirs, &report, sizeof report) < 0 ? 126 : 127);
+}
+
+static void send_listener(const struct launch *launch, int listener)
+{
+    struct report report = {STEP_LISTENER, 0};
+    union control control = {.room = {0}};
+    control.header = (struct cmsghdr){CMSG_LEN(sizeof listener), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(&control.header), &listener, sizeof listener);
+    struct msghdr message = {.msg_iov = &(struct iovec){&report, sizeof report},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    if (syscall(SYS_sendmsg, launch->theirs, &message, 0, FILTER_PASS) < 0)
+        fail(launch, STEP_FILTER);
+}
+
+static void install_filter(const struct launch *launch)
+{
+    struct sock_fprog program = {launch->filter->len, (void *)launch->filter->data};
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    int result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                         launch->is_traced ? 0 : SECCOMP_FILTER_FLAG_NEW_LISTENER, &program);
+    if (result < 0)
+        fail(launch, STEP_FILTER);
+    if (!launch->is_traced)
+        send_listener(launch, result);
+}
+
+void launch_become(const struct launch *launch)
+{
+    launch_detach();
+    close(launch->ours);
+    char go;
+    if (read(launch->theirs, &go, 1) != 1)
+        _exit(127); /* mishap is gone, or could not trace us. */
+
+    if (launch->dir && chdir(launch->dir) < 0)
+        fail(launch, STEP_FOLDER);
+    dup2(launch->output, STDOUT_FILENO);
+    dup2(launch->output, STDERR_FILENO);
+    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+    launch_close_from(STDERR_FILENO + 1, true);
+    if (launch->filter)
+        install_filter(launch);
+
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    execve(launch->path, launch->argv, launch->environment);
+    fail(launch, STEP_EXEC);
+}
+
+static bool explain(const struct launch *launch, struct report report, GError **error)
+{
+    const char *reason = g_strerror(report.error_number);
+    if (report.step == STEP_FOLDER)
+        return error_set(error, ERROR_SETUP, "cannot start %s in %s: %s", launch->argv[0],
+                         launch->dir, reason);
+    if (report.step == STEP_EXEC)
+        return error_set(error, ERROR_SETUP, "cannot start %s: %s", launch->argv[0], reason);
+    if (launch->is_traced)
+        return error_set(error, ERROR_SETUP,
+                         "the virtual clock needs a seccomp filter, and this system refuses one "
+                         "(%s). Use --clock real to run without it",
+                         reason);
+    return error_set(error, ERROR_SETUP,
+                     "cannot keep the worker off the network, because this system refuses a "
+                     "seccomp listener (%s). To run it unguarded, add network: [\"*:*\"]",
+                     reason);
+}
+
+bool launch_finish(struct launch *launch, int *listener, GError **error)
+{
+    *listener = -1;
+    close_end(&launch->theirs);
+    send(launch->ours, "", 1, MSG_NOSIGNAL);
+    for (;;) {
+        struct report report;
+        union control control;
+        struct msghdr message = {.msg_iov = &(struct iovec){&report, sizeof report},
+                                 .msg_iovlen = 1,
+                                 .msg_control = &control,
+                                 .msg_controllen = sizeof control};
+        if (TEMP_FAILURE_RETRY(recvmsg(launch->ours, &message, MSG_CMSG_CLOEXEC)) <= 0)
+            return true;
+        if (report.step != STEP_LISTENER) {
+            close_end(listener);
+            return explain(launch, report, error);
+        }
+        if (CMSG_FIRSTHDR(&message))
+            memcpy(listener, CMSG_DATA(&control.header), sizeof *listener);
+    }
+}

@@ -1,0 +1,13 @@
+/* The guard for a program that is not traced: seccomp hands its calls over through a descriptor. */
+#pragma once
+
+#include "harness/supervisor/guard.h"
+
+struct event_base;
+
+/* The filter that such a program must install. */
+GArray *listener_filter(void);
+
+/* Takes over the descriptor, and answers from the event loop. */
+struct listener *listener_new(struct event_base *base, int fd, struct guard *guard, int worker);
+void listener_free(struct listener *listener);

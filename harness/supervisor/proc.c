@@ -1,0 +1,82 @@
+#include "harness/supervisor/proc.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+static bool copy(typeof(process_vm_readv) *move, pid_t tid, uint64_t address, void *bytes,
+                 size_t size)
+{
+    errno = EFAULT; /* A short copy sets none. */
+    struct iovec ours = {bytes, size}, theirs = {GSIZE_TO_POINTER(address), size};
+    return move(tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
+}
+
+bool proc_read(pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+    return copy(process_vm_readv, tid, address, bytes, size);
+}
+
+bool proc_write(pid_t tid, uint64_t address, const void *bytes, size_t size)
+{
+    return copy(process_vm_writev, tid, address, (void *)bytes, size);
+}
+
+struct proc_path proc_fd_path(pid_t tid, int fd)
+{
+    struct proc_path path;
+    snprintf(path.text, sizeof path.text, "/proc/%d/fd/%d", tid, fd);
+    return path;
+}
+
+ino_t proc_fd_inode(pid_t tid, int fd, mode_t type)
+{
+    struct stat file;
+    bool found = stat(proc_fd_path(tid, fd).text, &file) == 0 && (file.st_mode & S_IFMT) == type;
+    return found ? file.st_ino : 0;
+}
+
+static pid_t status_field(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+    return found ? g_ascii_strtoll(found + strlen(label), NULL, 10) : 0;
+}
+
+bool proc_status(pid_t tid, struct proc_status *status)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return false;
+    *status = (struct proc_status){
+        .process = status_field(text, "\nTgid:"),
+        .parent = status_field(text, "\nPPid:"),
+        .tracer = status_field(text, "\nTracerPid:"),
+    };
+    return true;
+}
+
+static void add_children(GArray *pids, pid_t parent)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d/task", parent);
+    g_autoptr(GDir) threads = g_dir_open(folder, 0, NULL);
+    for (const char *thread; threads && (thread = g_dir_read_name(threads));) {
+        g_autofree char *path = g_build_filename(folder, thread, "children", NULL);
+        g_autofree char *text = NULL;
+        if (!g_file_get_contents(path, &text, NULL, NULL))
+            continue;
+        char *rest = text;
+        for (pid_t child; (child = g_ascii_strtoll(rest, &rest, 10)) > 0;)
+            g_array_append_val(pids, child);
+    }
+}
+
+GArray *proc_descendants(pid_t root)
+{
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    add_children(pids, root);
+    for (guint i = 0; i < pids->len; i++)
+        add_children(pids, g_array_index(pids, pid_t, i));
+    return pids;
+}

@@ -1,0 +1,32 @@
+/* Looking into other processes: their memory, and what /proc says of them. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* All or nothing. errno is EFAULT for a bad address, and EPERM for a process that is closed to us.
+ */
+bool proc_read(pid_t tid, uint64_t address, void *bytes, size_t size);
+bool proc_write(pid_t tid, uint64_t address, const void *bytes, size_t size);
+
+struct proc_path {
+    char text[48];
+};
+
+/* A path that stands for the thread's descriptor. */
+struct proc_path proc_fd_path(pid_t tid, int fd);
+
+/* What identifies the socket or pipe behind a descriptor; 0 unless its type is `type`, an S_IF*. */
+ino_t proc_fd_inode(pid_t tid, int fd, mode_t type);
+
+struct proc_status {
+    pid_t process;
+    pid_t parent;
+    pid_t tracer;
+};
+bool proc_status(pid_t tid, struct proc_status *status);
+
+/* The pids of all that descends from root, parents first. */
+GArray *proc_descendants(pid_t root);

@@ -1,0 +1,83 @@
+#include "harness/supervisor/quiet.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* An open stat file is three times as fast to read, but the fakes need descriptors too. */
+#define KEPT_FD_MAX 512
+
+int64_t quiet_read_cpu_ns(const GQueue *processes)
+{
+    int64_t used_ns = 0;
+    for (const GList *each = processes->head; each; each = each->next) {
+        struct process *process = each->data;
+        struct timespec cpu;
+        if (clock_gettime(process->cpu_clock, &cpu) != 0)
+            continue;
+        used_ns += cpu.tv_sec * SECOND + cpu.tv_nsec - process->cpu_ns;
+        process->cpu_ns = cpu.tv_sec * SECOND + cpu.tv_nsec;
+    }
+    return used_ns;
+}
+
+/* The letter that ps shows, or 0. */
+static char kernel_state(struct task *task)
+{
+    if (task->stat_fd < 0) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/%d/task/%d/stat", task->process->pid, task->tid);
+        task->stat_fd = open(path, O_RDONLY | O_CLOEXEC);
+    }
+    char start[64]; /* "PID (NAME) STATE", where the name may hold anything. */
+    ssize_t size = pread(task->stat_fd, start, sizeof start, 0);
+    if (task->stat_fd > KEPT_FD_MAX) {
+        close(task->stat_fd);
+        task->stat_fd = -1;
+    }
+    const char *name_end = size > 2 ? memrchr(start, ')', size - 2) : NULL;
+    return name_end ? name_end[2] : 0;
+}
+
+static bool is_asleep(struct task *task)
+{
+    if (task->state == TASK_WAKING)
+        return false;
+    char state = kernel_state(task);
+    if (task->state == TASK_STOPPED)
+        return state == 't';
+    /* A main thread that has left is a zombie until the last of the others has. */
+    if (state == 'Z')
+        return task->tid == task->process->pid && task->process->tasks.length > 1;
+    return state == 'S';
+}
+
+static bool are_asleep(const GQueue *processes)
+{
+    for (const GList *process = processes->head; process; process = process->next) {
+        GQueue *tasks = &((struct process *)process->data)->tasks;
+        for (GList *each = tasks->head; each; each = each->next) {
+            if (is_asleep(each->data))
+                continue;
+            /* It will most likely be awake next time too, so that check ends at once. */
+            g_queue_unlink(tasks, each);
+            g_queue_push_head_link(tasks, each);
+            return false;
+        }
+    }
+    return true;
+}
+
+/*
+ * Threads are looked at one by one, so work can pass from one not yet seen to one already seen.
+ * That takes CPU time, which the clocks before and after show.
+ */
+bool quiet_check(const GQueue *processes, int64_t *cpu_ns)
+{
+    *cpu_ns += quiet_read_cpu_ns(processes);
+    if (!are_asleep(processes))
+        return false;
+    int64_t used_ns = quiet_read_cpu_ns(processes);
+    *cpu_ns += used_ns;
+    return used_ns == 0;
+}

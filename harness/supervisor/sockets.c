@@ -1,0 +1,275 @@
+#include "harness/supervisor/sockets.h"
+
+#include "harness/supervisor/kernel_time.h"
+#include "harness/supervisor/proc.h"
+#include "harness/supervisor/waits.h"
+
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+/* A client with a timeout polls its socket and perhaps a wake-up pipe. More is an event loop. */
+#define CLIENT_POLL_FDS_MAX 3
+
+/* The kernel is never told of these, or it would count them in real time. */
+struct timeouts {
+    int64_t receive_ns, send_ns; /* FOREVER for none. */
+};
+
+struct sockets {
+    struct guard *guard;
+    struct neighbours *neighbours;
+    GHashTable *timeouts; /* By the socket's inode. */
+};
+
+struct sockets *sockets_new(struct guard *guard, struct neighbours *neighbours)
+{
+    struct sockets *sockets = g_new(struct sockets, 1);
+    *sockets = (struct sockets){guard, neighbours, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    return sockets;
+}
+
+void sockets_free(struct sockets *sockets)
+{
+    if (!sockets)
+        return;
+    g_hash_table_unref(sockets->timeouts);
+    g_free(sockets);
+}
+
+static ino_t socket_at(const struct task *task, int fd)
+{
+    return proc_fd_inode(task->tid, fd, S_IFSOCK);
+}
+
+static struct timeouts timeouts_of(const struct task *task, ino_t socket)
+{
+    const struct timeouts *timeouts =
+        g_hash_table_lookup(task->tracing->sockets->timeouts, GSIZE_TO_POINTER(socket));
+    return timeouts ? *timeouts : (struct timeouts){FOREVER, FOREVER};
+}
+
+static void set_timeouts(const struct task *task, ino_t socket, struct timeouts timeouts)
+{
+    g_hash_table_insert(task->tracing->sockets->timeouts, GSIZE_TO_POINTER(socket),
+                        g_memdup2(&timeouts, sizeof timeouts));
+}
+
+static void on_filter_added(struct task *task)
+{
+    if (task->call.result != 0)
+        task_fail(task, "does not take a second seccomp filter");
+    task->process->traps_io = true;
+    arch_repeat(&task->call);
+}
+
+/* True if the process's reads and writes stop it. If not it adds a filter, and calls again. */
+static bool traps_io(struct task *task)
+{
+    if (task->process->traps_io)
+        return true;
+    g_autoptr(GArray) filter = filter_new_extra();
+    filter_add(filter, socket_io_traps, SECCOMP_RET_TRACE);
+    filter_finish(filter);
+
+    struct syscall call = task->call;
+    uint64_t code = task_lend(task, &call, filter->data, filter->len * sizeof(struct sock_filter));
+    struct sock_fprog program = {filter->len, GSIZE_TO_POINTER(code)};
+    call.number = SYS_seccomp;
+    call.args[0] = SECCOMP_SET_MODE_FILTER;
+    call.args[1] = SECCOMP_FILTER_FLAG_TSYNC;
+    call.args[2] = task_lend(task, &call, &program, sizeof program);
+    task_run(task, &call, on_filter_added);
+    return false;
+}
+
+/* NULL for any other option. */
+static int64_t *timeout_option(const struct task *task, struct timeouts *timeouts)
+{
+    int option = task->call.args[2];
+    if (option == SO_RCVTIMEO || option == SO_RCVTIMEO_NEW)
+        return &timeouts->receive_ns;
+    return option == SO_SNDTIMEO || option == SO_SNDTIMEO_NEW ? &timeouts->send_ns : NULL;
+}
+
+static void on_setsockopt(struct task *task)
+{
+    const uint64_t *args = task->call.args;
+    ino_t socket = socket_at(task, args[0]);
+    struct timeouts timeouts = timeouts_of(task, socket);
+    int64_t *option = timeout_option(task, &timeouts);
+    struct kernel_time time;
+    if (!socket || !option || (socklen_t)args[4] < sizeof time ||
+        !task_read(task, args[3], &time, sizeof time) || kernel_time_ns(time, TIMEVAL) < 0) {
+        task_pass(task);
+        return;
+    }
+    int64_t span_ns = kernel_time_ns(time, TIMEVAL);
+    *option = span_ns ? span_ns : FOREVER;
+    if (*option == FOREVER || traps_io(task)) {
+        set_timeouts(task, socket, timeouts);
+        task_answer(task, 0);
+    }
+}
+
+static void on_getsockopt(struct task *task)
+{
+    const uint64_t *args = task->call.args;
+    struct timeouts timeouts = timeouts_of(task, socket_at(task, args[0]));
+    const int64_t *option = timeout_option(task, &timeouts);
+    socklen_t size;
+    if (!option || *option == FOREVER || !task_read(task, args[4], &size, sizeof size)) {
+        task_pass(task);
+        return;
+    }
+    struct kernel_time time = kernel_time_of(*option, TIMEVAL);
+    size = MIN(size, sizeof time);
+    bool written =
+        task_write(task, args[3], &time, size) && task_write(task, args[4], &size, sizeof size);
+    task_answer(task, written ? 0 : -EFAULT);
+}
+
+static void on_bind(struct task *task)
+{
+    const uint64_t *args = task->call.args;
+    struct destination name;
+    ino_t socket = socket_at(task, args[0]);
+    if (socket && destination_read(&name, task->tid, args[1], args[2]))
+        neighbours_own_socket(task->tracing->sockets->neighbours, socket, &name);
+    task_pass(task);
+}
+
+static struct link *link_at(const struct task *task, int fd, ino_t socket)
+{
+    struct link *link = neighbours_find(task->tracing->sockets->neighbours, socket);
+    if (link)
+        link_uses(link, task->process->pid, fd);
+    return link;
+}
+
+/* Enough of what is written to tell one request from another. */
+static guint hash_request(const struct task *task)
+{
+    const uint64_t *args = task->call.args;
+    struct iovec data = {GSIZE_TO_POINTER(args[1]), args[2]};
+    struct msghdr message = {.msg_iov = GSIZE_TO_POINTER(args[1])};
+    if (task->call.number == SYS_sendmsg)
+        proc_read(task->tid, args[1], &message, sizeof message);
+    if (task->call.number == SYS_sendmsg || task->call.number == SYS_writev)
+        proc_read(task->tid, GPOINTER_TO_SIZE(message.msg_iov), &data, sizeof data);
+    char start[512] = "";
+    size_t size = MIN(data.iov_len, sizeof start);
+    proc_read(task->tid, GPOINTER_TO_SIZE(data.iov_base), start, size);
+    g_autoptr(GBytes) bytes = g_bytes_new_static(start, size);
+    return g_bytes_hash(bytes);
+}
+
+static void on_connect_or_send(struct task *task)
+{
+    struct sockets *sockets = task->tracing->sockets;
+    struct destination named;
+    int refusal =
+        guard_check(sockets->guard, task->tid, task->process->worker, &task->call, &named);
+    if (refusal) {
+        task_answer(task, -refusal);
+        return;
+    }
+    int fd = task->call.args[0];
+    ino_t socket = socket_at(task, fd);
+    if (socket && neighbours_include(sockets->neighbours, &named)) {
+        if (!traps_io(task))
+            return;
+        neighbours_link(sockets->neighbours, socket, &named);
+    }
+    bool connects = task->call.number == SYS_connect;
+    struct link *link = link_at(task, fd, socket);
+    if (link && !connects)
+        link_writes(link, hash_request(task));
+
+    int64_t timeout_ns = timeouts_of(task, socket).send_ns;
+    if (timeout_ns == FOREVER)
+        task_pass(task);
+    else
+        waits_limit(task, timeout_ns, connects ? EINPROGRESS : EAGAIN, NULL);
+}
+
+static void on_received(struct task *task)
+{
+    int fd = task->call.args[0];
+    struct link *link = link_at(task, fd, socket_at(task, fd));
+    if (link)
+        link_has_read(link, task->call.result);
+}
+
+/* A new connection has the timeouts of its listener. */
+static void on_accepted(struct task *task)
+{
+    ino_t socket = task->call.result < 0 ? 0 : socket_at(task, task->call.result);
+    if (socket)
+        set_timeouts(task, socket, timeouts_of(task, socket_at(task, task->call.args[0])));
+}
+
+static void on_receive(struct task *task)
+{
+    long number = task->call.number;
+    if (number == SYS_recvmmsg && task->call.args[4]) {
+        task_unsupported(task);
+        return;
+    }
+    int fd = task->call.args[0];
+    ino_t socket = socket_at(task, fd);
+    int64_t timeout_ns = timeouts_of(task, socket).receive_ns;
+    struct link *link = link_at(task, fd, socket);
+    if (link) {
+        link_listens(link);
+        waits_limit(task, timeout_ns, EAGAIN, on_received);
+    } else if (timeout_ns != FOREVER) {
+        bool accepts = number == SYS_accept || number == SYS_accept4;
+        waits_limit(task, timeout_ns, EAGAIN, accepts ? on_accepted : NULL);
+    } else {
+        task_pass(task);
+    }
+}
+
+void sockets_note_poll(struct task *task)
+{
+    struct pollfd fds[CLIENT_POLL_FDS_MAX];
+    unsigned count = task->call.args[1];
+    if (!task->process->traps_io || count > G_N_ELEMENTS(fds) ||
+        !task_read(task, task->call.args[0], fds, count * sizeof *fds))
+        return;
+    for (unsigned i = 0; i < count; i++) {
+        struct link *link = link_at(task, fds[i].fd, socket_at(task, fds[i].fd));
+        if (link && (fds[i].events & POLLIN))
+            link_listens(link);
+    }
+}
+
+const struct trap socket_traps[] = {
+    TRAP(connect, on_connect_or_send),
+    TRAP(sendto, on_connect_or_send, TRAP_IF_POINTER, 4),
+    TRAP(sendmsg, on_connect_or_send),
+    TRAP(sendmmsg, on_connect_or_send),
+    TRAP(recvmmsg, on_receive, TRAP_IF_POINTER, 4),
+    TRAP(bind, on_bind),
+    TRAP(setsockopt, on_setsockopt, TRAP_IF_SOCKET_LEVEL, 1),
+    TRAP(getsockopt, on_getsockopt, TRAP_IF_SOCKET_LEVEL, 1),
+    {0},
+};
+
+const struct trap socket_io_traps[] = {
+    TRAP(read, on_receive),
+    TRAP(readv, on_receive),
+    TRAP(recvfrom, on_receive),
+    TRAP(recvmsg, on_receive),
+    TRAP(recvmmsg, on_receive),
+    TRAP(accept, on_receive),
+    TRAP(accept4, on_receive),
+    TRAP(write, on_connect_or_send),
+    TRAP(writev, on_connect_or_send),
+    TRAP(sendto, on_connect_or_send),
+    TRAP(sendfile, on_connect_or_send),
+    {0},
+};

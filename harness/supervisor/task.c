@@ -1,0 +1,91 @@
+#include "harness/supervisor/task.h"
+
+#include "harness/supervisor/filter.h"
+#include "harness/supervisor/proc.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+
+/* ptrace fails here only for a thread that was killed, and waitpid is about to say so. */
+
+void task_pass(struct task *task)
+{
+    task->state = TASK_FREE;
+    ptrace(PTRACE_CONT, task->tid, 0, 0);
+}
+
+void task_answer(struct task *task, long result)
+{
+    struct syscall call = task->call;
+    call.number = SYSCALL_SKIP;
+    call.result = result;
+    arch_store(task->tid, &call);
+    task_pass(task);
+}
+
+void task_run(struct task *task, const struct syscall *call, task_return_fn *on_return)
+{
+    task->on_return = on_return;
+    arch_store(task->tid, call);
+    ptrace(PTRACE_SYSCALL, task->tid, 0, 0);
+}
+
+void task_interrupt(struct task *task)
+{
+    task->state = TASK_WAKING;
+    ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+}
+
+void task_start_timer(struct task *task, int64_t due_ns, vtimer_fn *fire)
+{
+    vtimer_stop(&task->timer);
+    vtimer_init(&task->timer, task->tracing->world->clock, fire, task);
+    task->timer.rank = task->rank;
+    vtimer_start_at(&task->timer, due_ns);
+}
+
+static bool check_access(struct task *task, bool copied)
+{
+    if (!copied && errno != EFAULT && errno != ESRCH)
+        task_fail(task, "does not let its memory be read");
+    return copied;
+}
+
+bool task_read(struct task *task, uint64_t address, void *bytes, size_t size)
+{
+    return check_access(task, proc_read(task->tid, address, bytes, size));
+}
+
+bool task_write(struct task *task, uint64_t address, const void *bytes, size_t size)
+{
+    return check_access(task, proc_write(task->tid, address, bytes, size));
+}
+
+uint64_t task_lend(struct task *task, struct syscall *call, const void *bytes, size_t size)
+{
+    call->stack = (call->stack - size) & ~UINT64_C(7);
+    return task_write(task, call->stack, bytes, size) ? call->stack : 0;
+}
+
+char *task_name(const struct task *task)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/comm", task->tid);
+    char *name = NULL;
+    return g_file_get_contents(path, &name, NULL, NULL) ? g_strchomp(name) : g_strdup("");
+}
+
+void task_fail(struct task *task, const char *problem)
+{
+    if (task->tracing->error)
+        return;
+    g_autofree char *name = task_name(task);
+    error_set(&task->tracing->error, ERROR_SETUP,
+              "the virtual clock cannot run `%s`, which %s; use --clock real", name, problem);
+}
+
+void task_unsupported(struct task *task)
+{
+    g_autofree char *problem = g_strdup_printf("waits in %s with a timeout", task->trap->name);
+    task_fail(task, problem);
+    task_answer(task, -ENOSYS);
+}

@@ -1,0 +1,90 @@
+/* A traced thread, and the ways to answer the system call at which it has stopped. */
+#pragma once
+
+#include "fakes/core/error.h"
+#include "fakes/core/world.h"
+#include "harness/supervisor/arch.h"
+
+#include <time.h>
+
+struct task;
+
+/* What the handlers of system calls share. The tracer owns it. */
+struct tracing {
+    struct world *world;
+    struct vdso *vdso;
+    struct timers *timers;
+    struct sockets *sockets;
+    uint64_t naps; /* How many times every thread was found asleep. */
+    GError *error; /* The first reason why a program cannot be kept on the clock. */
+};
+
+struct process {
+    pid_t pid;
+    int worker;
+    GQueue tasks;
+    bool traps_io; /* Its reads and writes stop it too. */
+    bool is_killed;
+    clockid_t cpu_clock;
+    int64_t cpu_ns; /* As last read. */
+};
+
+/* Runs when a call returns, with its result in task->call, which it may change. */
+typedef void task_return_fn(struct task *task);
+
+enum task_state {
+    TASK_FREE,    /* Whether it runs or sleeps is for the kernel to say. */
+    TASK_WAKING,  /* Interrupted or killed: we are about to hear from it. */
+    TASK_STOPPED, /* Kept stopped, until a timer fires or SIGCONT comes. */
+};
+
+struct task {
+    struct tracing *tracing;
+    struct process *process;
+    pid_t tid;
+    uint64_t rank; /* Its place in order of creation, from 1. */
+    enum task_state state;
+    int stat_fd; /* /proc/TID/stat if it is kept open, else -1. */
+
+    const struct trap *trap;   /* The latest call at which it stopped. */
+    struct syscall call;       /* That call, as the program made it. */
+    task_return_fn *on_return; /* Set while it is in a call whose return we await. */
+
+    struct vtimer timer;
+    struct wait *wait; /* Owned. Belongs to waits.c. */
+    struct spin {      /* Belongs to clocks.c. */
+        uint64_t nap, call_id;
+        int64_t reads, spent_ns;
+    } spin;
+};
+
+/* Each of these three resumes the task. This one lets the kernel carry out the call. */
+void task_pass(struct task *task);
+
+/* Skips the call. A negative result is an errno. */
+void task_answer(struct task *task, long result);
+
+/* Makes the kernel carry out `call` instead. The program gets its own registers back after it. */
+void task_run(struct task *task, const struct syscall *call, task_return_fn *on_return);
+
+/* Makes a call that would block return at once. */
+void task_interrupt(struct task *task);
+
+/* Calls fire with the task at due_ns. Tasks due together wake in order of creation. */
+void task_start_timer(struct task *task, int64_t due_ns, vtimer_fn *fire);
+
+/* False for a bad address. A process that is closed to us also fails the run. */
+bool task_read(struct task *task, uint64_t address, void *bytes, size_t size);
+bool task_write(struct task *task, uint64_t address, const void *bytes, size_t size);
+
+/* Copies a few bytes below the task's stack, for task_run. Their address there, or 0. */
+uint64_t task_lend(struct task *task, struct syscall *call, const void *bytes, size_t size);
+
+/* The thread's name. The caller frees it. */
+char *task_name(const struct task *task);
+
+/* Fails the run. `problem` goes on from the program's name: "is a 32-bit program". */
+void task_fail(struct task *task, const char *problem);
+
+/* A trap's handler: fails the run, naming the call. */
+void task_unsupported(struct task *task);

@@ -1,0 +1,36 @@
+/* Follows every thread of the programs with ptrace, and hands their trapped calls to handlers. */
+#pragma once
+
+#include "fakes/core/error.h"
+#include "fakes/core/world.h"
+#include "harness/supervisor/neighbours.h"
+
+/* Borrows its arguments. */
+struct tracer *tracer_new(struct world *world, struct guard *guard, struct neighbours *neighbours,
+                          GError **error);
+
+/* Kills and reaps all that it traces. */
+void tracer_free(struct tracer *tracer);
+
+/* The seccomp filter that a traced program must install. */
+const GArray *tracer_filter(const struct tracer *tracer);
+
+/* Traces a child that has yet to install the filter, and all that it will start. */
+bool tracer_seize(struct tracer *tracer, pid_t pid, int worker, GError **error);
+
+/* Takes every result of waitpid. Returns the worker whose last process this ended, or NO_WORKER. */
+int tracer_handle(struct tracer *tracer, pid_t tid, int wait_status);
+
+void tracer_signal(struct tracer *tracer, int worker, int signal_number);
+
+/* True if every thread is asleep. */
+bool tracer_is_quiet(struct tracer *tracer);
+
+/* Call this before each jump of the clock that follows from tracer_is_quiet. */
+void tracer_count_nap(struct tracer *tracer);
+
+/* The CPU time that the programs have used since this was last called. */
+int64_t tracer_take_cpu_ns(struct tracer *tracer);
+
+/* False, with an error, once a program has done something that the clock cannot follow. */
+bool tracer_check(const struct tracer *tracer, GError **error);

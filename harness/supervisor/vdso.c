@@ -1,0 +1,201 @@
+#include "harness/supervisor/vdso.h"
+
+#include "harness/supervisor/arch.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+/* The same in every run, and large enough for programs that subtract an interval from it. */
+#define UPTIME_AT_START (2 * DAY)
+
+#define PAGE 4096
+#define OUR_VERSION 2 /* Version 1 names the file itself. */
+
+/* The least ELF file that glibc, musl and Go accept as a vDSO. Addresses equal offsets. */
+struct image {
+    Elf64_Ehdr header;
+    Elf64_Phdr segments[2];
+    Elf64_Dyn dynamic[10];
+    Elf64_Sym symbols[1 + VDSO_SYMBOLS];
+    struct {
+        uint32_t bucket_count, chain_count, bucket, chain[1 + VDSO_SYMBOLS];
+    } hash;
+    struct {
+        uint32_t bucket_count, first_symbol, bloom_count, bloom_shift;
+        uint64_t bloom;
+        uint32_t bucket, chain[VDSO_SYMBOLS];
+    } gnu_hash;
+    struct version {
+        Elf64_Verdef definition;
+        Elf64_Verdaux name;
+    } versions[2];
+    Elf64_Half symbol_versions[1 + VDSO_SYMBOLS];
+    char strings[128];
+    char code[CLOCK_PAGE_OFFSET] __attribute__((aligned(1024)));
+
+    /* On a page of its own: writing beside running code stalls the processor. */
+    struct clock_page page;
+};
+G_STATIC_ASSERT(offsetof(struct image, page) == PAGE);
+#define AT(member) offsetof(struct image, member)
+
+struct vdso {
+    struct vclock *clock;
+    int fd;
+    char path[48];
+    struct image *image;
+};
+
+static uint32_t add_string(struct image *image, const char *text)
+{
+    uint32_t at = 1;
+    while (image->strings[at])
+        at += strlen(image->strings + at) + 1;
+    g_strlcpy(image->strings + at, text, sizeof image->strings - at);
+    return at;
+}
+
+static uint32_t elf_hash(const char *name)
+{
+    uint32_t hash = 0;
+    for (; *name; name++) {
+        hash = (hash << 4) + *name;
+        hash = (hash ^ ((hash & 0xf0000000) >> 24)) & 0x0fffffff;
+    }
+    return hash;
+}
+
+static void add_version(struct image *image, int number, const char *name)
+{
+    image->versions[number - 1] = (struct version){
+        {.vd_version = VER_DEF_CURRENT,
+         .vd_flags = number == OUR_VERSION ? 0 : VER_FLG_BASE,
+         .vd_ndx = number,
+         .vd_cnt = 1,
+         .vd_hash = elf_hash(name),
+         .vd_aux = offsetof(struct version, name),
+         .vd_next = number == OUR_VERSION ? 0 : sizeof(struct version)},
+        {.vda_name = add_string(image, name)},
+    };
+}
+
+/* Each hash table has one bucket, which chains every symbol. */
+static void add_symbols(struct image *image)
+{
+    image->hash = (typeof(image->hash)){1, 1 + VDSO_SYMBOLS, .bucket = VDSO_SYMBOLS};
+    image->gnu_hash = (typeof(image->gnu_hash)){1, 1, 1, .bloom = UINT64_MAX, .bucket = 1};
+    for (int i = 1; i <= VDSO_SYMBOLS; i++) {
+        const struct vdso_symbol *symbol = &arch.symbols[i - 1];
+        image->symbols[i] = (Elf64_Sym){
+            .st_name = add_string(image, symbol->name),
+            .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
+            .st_shndx = 1,
+            .st_value = AT(code) + (symbol->address - arch.code),
+        };
+        image->symbol_versions[i] = OUR_VERSION;
+        image->hash.chain[i] = i - 1;
+        /* GLib's string hash is GNU's. The low bit marks the end of the chain. */
+        image->gnu_hash.chain[i - 1] = (g_str_hash(symbol->name) & ~1U) | (i == VDSO_SYMBOLS);
+    }
+}
+
+static void build_image(struct image *image)
+{
+    image->header = (Elf64_Ehdr){
+        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+        .e_type = ET_DYN,
+        .e_machine = arch.elf_machine,
+        .e_version = EV_CURRENT,
+        .e_phoff = AT(segments),
+        .e_ehsize = sizeof(Elf64_Ehdr),
+        .e_phentsize = sizeof(Elf64_Phdr),
+        .e_phnum = G_N_ELEMENTS(image->segments),
+        .e_shentsize = sizeof(Elf64_Shdr),
+    };
+    size_t at = AT(dynamic), size = sizeof image->dynamic;
+    image->segments[0] = (Elf64_Phdr){PT_LOAD, PF_R | PF_X, 0, 0, 0, PAGE, PAGE, PAGE};
+    image->segments[1] = (Elf64_Phdr){PT_DYNAMIC, PF_R, at, at, at, size, size, 8};
+
+    add_version(image, 1, "linux-vdso.so.1");
+    add_version(image, OUR_VERSION, arch.vdso_version);
+    add_symbols(image);
+    Elf64_Dyn dynamic[G_N_ELEMENTS(image->dynamic)] = {
+        {DT_SONAME, {image->versions[0].name.vda_name}},
+        {DT_HASH, {AT(hash)}},
+        {DT_GNU_HASH, {AT(gnu_hash)}},
+        {DT_STRTAB, {AT(strings)}},
+        {DT_STRSZ, {sizeof image->strings}},
+        {DT_SYMTAB, {AT(symbols)}},
+        {DT_SYMENT, {sizeof(Elf64_Sym)}},
+        {DT_VERDEF, {AT(versions)}},
+        {DT_VERSYM, {AT(symbol_versions)}},
+    };
+    memcpy(image->dynamic, dynamic, sizeof dynamic);
+    memcpy(image->code, arch.code, arch.code_end - arch.code);
+}
+
+static void publish_time(void *context)
+{
+    struct vdso *vdso = context;
+    volatile int64_t *now_ns = vdso->image->page.now_ns;
+    int64_t unix_ns = vclock_unix_ns(vdso->clock);
+    int64_t uptime_ns = UPTIME_AT_START + vclock_now_ns(vdso->clock);
+
+    now_ns[CLOCK_REALTIME] = now_ns[CLOCK_REALTIME_COARSE] = unix_ns;
+    now_ns[CLOCK_REALTIME_ALARM] = now_ns[CLOCK_TAI] = unix_ns;
+    now_ns[CLOCK_MONOTONIC] = now_ns[CLOCK_MONOTONIC_COARSE] = uptime_ns;
+    now_ns[CLOCK_MONOTONIC_RAW] = now_ns[CLOCK_BOOTTIME] = now_ns[CLOCK_BOOTTIME_ALARM] = uptime_ns;
+}
+
+struct vdso *vdso_new(struct vclock *clock, GError **error)
+{
+    void *image = MAP_FAILED;
+    int fd = memfd_create("mishap-clock", MFD_CLOEXEC);
+    if (fd >= 0 && ftruncate(fd, sizeof(struct image)) == 0)
+        image = mmap(NULL, sizeof(struct image), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (image == MAP_FAILED) {
+        error_set(error, ERROR_SETUP, "cannot share the clock with workers: %s", g_strerror(errno));
+        if (fd >= 0)
+            close(fd);
+        return NULL;
+    }
+    struct vdso *vdso = g_new(struct vdso, 1);
+    *vdso = (struct vdso){.clock = clock, .fd = fd, .image = image};
+    snprintf(vdso->path, sizeof vdso->path, "/proc/%d/fd/%d", getpid(), fd);
+    build_image(image);
+    vdso_refill(vdso);
+    publish_time(vdso);
+    vclock_watch(clock, publish_time, vdso);
+    return vdso;
+}
+
+void vdso_free(struct vdso *vdso)
+{
+    if (!vdso)
+        return;
+    vclock_watch(vdso->clock, NULL, NULL);
+    munmap(vdso->image, sizeof(struct image));
+    close(vdso->fd);
+    g_free(vdso);
+}
+
+bool vdso_install(const struct vdso *vdso, pid_t tid)
+{
+    return arch_replace_vdso(tid, vdso->path, sizeof(struct image));
+}
+
+int64_t vdso_now_ns(const struct vdso *vdso, int clock_id)
+{
+    return clock_id >= 0 && clock_id < CLOCK_PAGE_CLOCKS ? vdso->image->page.now_ns[clock_id] : 0;
+}
+
+bool vdso_refill(struct vdso *vdso)
+{
+    bool used_up = vdso->image->page.reads_left < 0;
+    vdso->image->page.reads_left = VDSO_READS_PER_CALL - 1;
+    return used_up;
+}

@@ -1,0 +1,26 @@
+/* The clocks that workers read: a replacement vDSO, and a page of times that they share with us. */
+#pragma once
+
+#include "fakes/core/error.h"
+#include "fakes/core/vclock.h"
+
+#include <sys/types.h>
+
+struct vdso;
+
+/* Becomes the clock's watcher. */
+struct vdso *vdso_new(struct vclock *clock, GError **error);
+void vdso_free(struct vdso *vdso);
+
+/* For a thread stopped at exec. False if its program is of another ABI, such as a 32-bit one. */
+bool vdso_install(const struct vdso *vdso, pid_t tid);
+
+/* What a clock_gettime clock shows, or 0 for one that stays real, as CPU clocks do. */
+int64_t vdso_now_ns(const struct vdso *vdso, int clock_id);
+
+/*
+ * One read in this many makes a system call, by which spins are seen. Call vdso_refill at each
+ * such call. It returns false if the reads were not used up: the program made the call itself.
+ */
+#define VDSO_READS_PER_CALL 1024
+bool vdso_refill(struct vdso *vdso);

@@ -1,0 +1,354 @@
+#include "harness/supervisor/waits.h"
+
+#include "harness/supervisor/clocks.h"
+#include "harness/supervisor/kernel_time.h"
+#include "harness/supervisor/sockets.h"
+#include "harness/supervisor/vdso.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+/* The kernel's private results for a call that a signal cut short. */
+#define ERESTARTSYS 512
+#define ERESTART_RESTARTBLOCK 516
+
+/* Calls that are newer than some systems' headers. Their numbers are the same everywhere. */
+#ifndef SYS_epoll_pwait2
+#define SYS_epoll_pwait2 441
+#endif
+#ifndef SYS_futex_waitv
+#define SYS_futex_waitv 449
+#endif
+#ifndef SYS_futex_wait
+#define SYS_futex_wait 455
+#endif
+#ifndef FUTEX_LOCK_PI2
+#define FUTEX_LOCK_PI2 13
+#endif
+
+/* After this many tiny waits in a row each takes a millisecond, or time would crawl. */
+#define TINY_WAITS_MAX 1000
+
+/* See is_housekeeping. */
+#define HOUSEKEEPING_FROM (40 * MILLISECOND)
+#define HOUSEKEEPING_UP_TO SECOND
+#define HOUSEKEEPING_STRETCHED (30 * SECOND)
+
+/* One call that waits. */
+struct plan {
+    struct syscall instead; /* The same with no timeout. */
+    int64_t due_ns;
+    long on_timeout;          /* Its result then. */
+    uint64_t left_address;    /* Where the time left is to be written, or 0. */
+    enum time_unit left_unit; /* How. */
+    bool clears_sets;         /* select's sets must be empty after a timeout. */
+    task_return_fn *returned;
+};
+
+/* What a task's waits keep. */
+struct wait {
+    struct plan plan;
+    bool expired;
+    bool suspended;          /* A signal cut it short, and the kernel may restart it. */
+    struct syscall original; /* While suspended. */
+
+    enum { ROLE_UNKNOWN, ROLE_ORDINARY, ROLE_HOUSEKEEPING } role;
+    int tiny_waits;
+    uint64_t call_id;
+};
+
+static struct wait *wait_of(struct task *task)
+{
+    if (!task->wait)
+        task->wait = g_new0(struct wait, 1);
+    return task->wait;
+}
+
+static void clear_select_sets(struct task *task)
+{
+    size_t size = ((size_t)(int)task->call.args[0] + 63) / 64 * 8;
+    g_autofree char *zeros = g_malloc0(size);
+    for (int i = 1; i <= 3; i++)
+        if (task->call.args[i])
+            task_write(task, task->call.args[i], zeros, size);
+}
+
+static void write_time_left(struct task *task, const struct plan *plan)
+{
+    int64_t left_ns = MAX(0, plan->due_ns - vclock_now_ns(task->tracing->world->clock));
+    struct kernel_time left = kernel_time_of(left_ns, plan->left_unit);
+    task_write(task, plan->left_address, &left, sizeof left);
+}
+
+static bool was_cut_short(long result)
+{
+    return result == -EINTR || (result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK);
+}
+
+/*
+ * Even a signal that the program ignores wakes a traced thread. This result has the kernel sort
+ * that out: EINTR if a handler runs, and otherwise restart_syscall, where the wait goes on.
+ */
+static void suspend(struct task *task)
+{
+    task->call.result = -ERESTART_RESTARTBLOCK;
+    task->wait->suspended = true;
+    task->wait->original = task->call;
+    task_interrupt(task); /* The signal may be gone, and the result must not reach the program. */
+}
+
+static void on_wait_return(struct task *task)
+{
+    const struct plan *plan = &task->wait->plan;
+    vtimer_stop(&task->timer);
+    if (was_cut_short(task->call.result) && task->wait->expired) {
+        task->call.result = plan->on_timeout;
+        if (plan->clears_sets)
+            clear_select_sets(task);
+    } else if (was_cut_short(task->call.result) && plan->due_ns != FOREVER) {
+        suspend(task);
+    }
+    bool slept_through = plan->instead.number != task->call.number && task->call.result == 0;
+    if (plan->left_address && !slept_through)
+        write_time_left(task, plan);
+    if (plan->returned)
+        plan->returned(task);
+}
+
+static void expire(void *context)
+{
+    struct task *task = context;
+    task->wait->expired = true;
+    task_interrupt(task);
+}
+
+static void begin(struct task *task, const struct plan *plan)
+{
+    struct wait *wait = wait_of(task);
+    wait->plan = *plan;
+    wait->expired = wait->suspended = false;
+    task_run(task, &plan->instead, on_wait_return);
+
+    /* A nanosecond late: Ruby, woken on its deadline, spins until the clock is past it. */
+    if (plan->due_ns <= vclock_now_ns(task->tracing->world->clock))
+        expire(task);
+    else if (plan->due_ns != FOREVER)
+        task_start_timer(task, plan->due_ns + 1, expire);
+}
+
+static void on_restart(struct task *task)
+{
+    struct wait *wait = task->wait;
+    if (!wait || !wait->suspended || wait->original.stack != task->call.stack ||
+        memcmp(wait->original.args, task->call.args, sizeof task->call.args) != 0) {
+        task_pass(task);
+        return;
+    }
+    task->call = wait->original;
+    begin(task, &wait->plan);
+}
+
+void waits_limit(struct task *task, int64_t span_ns, int timeout, task_return_fn *returned)
+{
+    begin(task, &(struct plan){task->call, clocks_after_ns(task, span_ns), -timeout,
+                               .returned = returned});
+}
+
+/* A JVM's own threads wake 100,000 times an hour to do nothing that a program can see. */
+static bool is_housekeeping(struct task *task)
+{
+    static const char *const names[] = {"VM Periodic Tas", "VM Thread", "G1 Service",
+                                        "Monitor Deflati", NULL};
+    struct wait *wait = wait_of(task);
+    if (wait->role == ROLE_UNKNOWN) {
+        g_autofree char *name = task_name(task);
+        wait->role = g_strv_contains(names, name) ? ROLE_HOUSEKEEPING : ROLE_ORDINARY;
+    }
+    return wait->role == ROLE_HOUSEKEEPING;
+}
+
+/* Lengthens the two kinds of wait that would otherwise take most of a run's real time. */
+static int64_t stretch(struct task *task, int64_t due_ns)
+{
+    struct world *world = task->tracing->world;
+    struct wait *wait = wait_of(task);
+    int64_t now_ns = vclock_now_ns(world->clock), span_ns = due_ns - now_ns;
+    if (span_ns >= MILLISECOND || wait->call_id != world->last_call_id)
+        wait->tiny_waits = 0;
+    wait->call_id = world->last_call_id;
+
+    if (span_ns > 0 && span_ns < MILLISECOND) {
+        if (wait->tiny_waits == TINY_WAITS_MAX)
+            return now_ns + MILLISECOND;
+        wait->tiny_waits++;
+    }
+    if (span_ns >= HOUSEKEEPING_FROM && span_ns <= HOUSEKEEPING_UP_TO && is_housekeeping(task))
+        return now_ns + HOUSEKEEPING_STRETCHED;
+    return due_ns;
+}
+
+#define RELATIVE (-1) /* In place of a clock id. */
+
+/*
+ * Waits as the plan says, until the time that the trap's argument points to. A time that is not
+ * valid is left for the kernel to refuse, and a span of zero for it to answer.
+ */
+static void wait_until(struct task *task, struct plan *plan, int clock_id, enum time_unit unit)
+{
+    struct kernel_time time;
+    bool readable = task_read(task, task->call.args[task->trap->arg], &time, sizeof time);
+    int64_t ns = readable ? kernel_time_ns(time, unit) : -1;
+    if (ns < 0 || (ns == 0 && clock_id == RELATIVE)) {
+        task_pass(task);
+        return;
+    }
+    plan->due_ns = stretch(task, clock_id == RELATIVE ? clocks_after_ns(task, ns)
+                                                      : clocks_due_ns(task, clock_id, ns));
+    plan->left_unit = unit;
+    begin(task, plan);
+}
+
+static struct plan without_timeout(const struct task *task, long on_timeout)
+{
+    struct plan plan = {.instead = task->call, .on_timeout = on_timeout};
+    plan.instead.args[task->trap->arg] = 0;
+    return plan;
+}
+
+static void wait_simply(struct task *task, long on_timeout, int clock_id)
+{
+    struct plan plan = without_timeout(task, on_timeout);
+    wait_until(task, &plan, clock_id, TIMESPEC);
+}
+
+/* For a call that takes its clock as an argument. CPU clocks are the kernel's business. */
+static bool passes_real_clock(struct task *task, int clock_id)
+{
+    bool is_real = !vdso_now_ns(task->tracing->vdso, clock_id);
+    if (is_real)
+        task_pass(task);
+    return is_real;
+}
+
+static void sleep_until(struct task *task, int clock_id)
+{
+    struct plan plan = {.instead = task->call};
+    plan.instead.number = SYS_ppoll;
+    memset(plan.instead.args, 0, sizeof plan.instead.args);
+    if (clock_id == RELATIVE)
+        plan.left_address = task->call.args[task->trap->arg + 1];
+    wait_until(task, &plan, clock_id, TIMESPEC);
+}
+
+static void on_nanosleep(struct task *task)
+{
+    sleep_until(task, RELATIVE);
+}
+
+static void on_clock_nanosleep(struct task *task)
+{
+    int clock_id = task->call.args[0];
+    if (!passes_real_clock(task, clock_id))
+        sleep_until(task, task->call.args[1] & TIMER_ABSTIME ? clock_id : RELATIVE);
+}
+
+static void on_futex(struct task *task)
+{
+    int operation = task->call.args[1];
+    int clock_id = operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+    switch (operation & FUTEX_CMD_MASK) {
+    case FUTEX_WAIT:
+        wait_simply(task, -ETIMEDOUT, RELATIVE);
+        break;
+    case FUTEX_LOCK_PI:
+        wait_simply(task, -ETIMEDOUT, CLOCK_REALTIME);
+        break;
+    case FUTEX_LOCK_PI2:
+    case FUTEX_WAIT_BITSET:
+    case FUTEX_WAIT_REQUEUE_PI:
+        wait_simply(task, -ETIMEDOUT, clock_id);
+        break;
+    default: /* The argument is a count. */
+        task_pass(task);
+    }
+}
+
+/* futex_wait and futex_waitv have their clock after their deadline. */
+static void on_futex2(struct task *task)
+{
+    int clock_id = task->call.args[task->trap->arg + 1];
+    if (!passes_real_clock(task, clock_id))
+        wait_simply(task, -ETIMEDOUT, clock_id);
+}
+
+static void wait_milliseconds(struct task *task)
+{
+    struct plan plan = without_timeout(task, 0);
+    plan.instead.args[task->trap->arg] = -1;
+    int timeout_ms = task->call.args[task->trap->arg];
+    plan.due_ns = stretch(task, clocks_after_ns(task, timeout_ms * MILLISECOND));
+    begin(task, &plan);
+}
+
+#ifdef SYS_poll
+static void on_poll(struct task *task)
+{
+    sockets_note_poll(task);
+    wait_milliseconds(task);
+}
+#endif
+
+static void on_epoll_pwait2(struct task *task)
+{
+    wait_simply(task, 0, RELATIVE);
+}
+
+static void on_select_or_ppoll(struct task *task)
+{
+    long number = task->call.number;
+    struct plan plan = without_timeout(task, 0);
+    plan.left_address = task->call.args[task->trap->arg];
+    plan.clears_sets = number != SYS_ppoll;
+    if (number == SYS_ppoll)
+        sockets_note_poll(task);
+    wait_until(task, &plan, RELATIVE,
+               number == SYS_ppoll || number == SYS_pselect6 ? TIMESPEC : TIMEVAL);
+}
+
+static void on_signal_or_semaphore(struct task *task)
+{
+    wait_simply(task, -EAGAIN, RELATIVE);
+}
+
+static void on_message_queue(struct task *task)
+{
+    wait_simply(task, -ETIMEDOUT, CLOCK_REALTIME);
+}
+
+const struct trap wait_traps[] = {
+    TRAP(futex, on_futex, TRAP_IF_TIMED_FUTEX, 3),
+    TRAP(epoll_pwait, wait_milliseconds, TRAP_IF_POSITIVE, 3),
+#ifdef SYS_poll
+    TRAP(epoll_wait, wait_milliseconds, TRAP_IF_POSITIVE, 3),
+    TRAP(poll, on_poll, TRAP_IF_POSITIVE, 2),
+    TRAP(select, on_select_or_ppoll, TRAP_IF_POINTER, 4),
+#endif
+    TRAP(pselect6, on_select_or_ppoll, TRAP_IF_POINTER, 4),
+    TRAP(ppoll, on_select_or_ppoll, TRAP_IF_POINTER, 2),
+    TRAP(epoll_pwait2, on_epoll_pwait2, TRAP_IF_POINTER, 3),
+    TRAP(nanosleep, on_nanosleep, TRAP_ALWAYS, 0),
+    TRAP(clock_nanosleep, on_clock_nanosleep, TRAP_ALWAYS, 2),
+    TRAP(rt_sigtimedwait, on_signal_or_semaphore, TRAP_IF_POINTER, 2),
+    TRAP(semtimedop, on_signal_or_semaphore, TRAP_IF_POINTER, 3),
+    TRAP(mq_timedsend, on_message_queue, TRAP_IF_POINTER, 4),
+    TRAP(mq_timedreceive, on_message_queue, TRAP_IF_POINTER, 4),
+    TRAP(futex_waitv, on_futex2, TRAP_IF_POINTER, 3),
+    TRAP(futex_wait, on_futex2, TRAP_IF_POINTER, 4),
+    TRAP(restart_syscall, on_restart),
+
+    /* These wait for a disk, and nothing tells us whether it still owes an answer. */
+    TRAP(io_getevents, task_unsupported, TRAP_IF_POINTER, 4),
+    TRAP(io_pgetevents, task_unsupported, TRAP_IF_POINTER, 4),
+    {0},
+};

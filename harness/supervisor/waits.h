@@ -1,0 +1,16 @@
+/*
+ * System calls that wait with a timeout. The kernel runs each with no timeout, and a timer on the
+ * world's clock interrupts it. Whatever the kernel answers first wins.
+ */
+#pragma once
+
+#include "harness/supervisor/filter.h"
+#include "harness/supervisor/task.h"
+
+extern const struct trap wait_traps[];
+
+/*
+ * Runs the task's call as it is. If it still blocks after span_ns, which may be FOREVER, it fails
+ * with the errno `timeout`. Calls returned, if not NULL, once the call is over.
+ */
+void waits_limit(struct task *task, int64_t span_ns, int timeout, task_return_fn *returned);
