@@ -18,9 +18,9 @@ enum { LIST_OF_TABLES, LIST_OF_TRIGGERS };
 #define CATALOG                                                                                    \
     "SHOW FULL TABLES;"                                                                            \
     "SELECT EVENT_OBJECT_TABLE, EVENT_MANIPULATION, TRIGGER_NAME, DEFINER"                         \
-    " FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = DATABASE();"                         \
+    " FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = DATABASE() ORDER BY 3;"              \
     "SELECT ROUTINE_NAME, DEFINER, SECURITY_TYPE FROM information_schema.ROUTINES"                 \
-    " WHERE ROUTINE_SCHEMA = DATABASE();"                                                          \
+    " WHERE ROUTINE_SCHEMA = DATABASE() ORDER BY 1;"                                               \
     "SELECT EVENT_NAME, DEFINER, STATUS FROM information_schema.EVENTS"                            \
     " WHERE EVENT_SCHEMA = DATABASE();"                                                            \
     "SELECT DEFAULT_COLLATION_NAME FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = "          \

@@ -31,10 +31,10 @@ struct database {
 
 struct set_time set_time_statement(int64_t unix_ns)
 {
-    /* The server cuts a fraction short, so aim at the middle of the microsecond. */
+    /* It is read as a double, which MariaDB cuts short and MySQL rounds: add a quarter. */
     struct set_time statement;
     g_snprintf(statement.sql, sizeof statement.sql,
-               unix_ns ? "SET timestamp=%" G_GINT64_FORMAT ".%06d4" : "SET timestamp=0",
+               unix_ns ? "SET timestamp=%" G_GINT64_FORMAT ".%06d25" : "SET timestamp=0",
                unix_ns / SECOND, (int)(unix_ns % SECOND / 1000));
     return statement;
 }

@@ -9,15 +9,11 @@
 
 /* Nothing needs to survive a crash, and the data is small. */
 static const char *const common_options[] = {
-    "--innodb-flush-log-at-trx-commit=0",
-    "--innodb-doublewrite=0",
-    "--innodb-buffer-pool-size=64M",
-    "--innodb-use-native-aio=0",
-    "--innodb-buffer-pool-dump-at-shutdown=0",
-    "--innodb-buffer-pool-load-at-startup=0",
-    "--performance-schema=OFF",
-    "--character-set-server=utf8mb4",
-    NULL,
+    "--innodb-flush-log-at-trx-commit=0",      "--innodb-doublewrite=0",
+    "--innodb-buffer-pool-size=64M",           "--innodb-use-native-aio=0",
+    "--innodb-buffer-pool-dump-at-shutdown=0", "--innodb-buffer-pool-load-at-startup=0",
+    "--innodb-autoextend-increment=4",         "--performance-schema=OFF",
+    "--character-set-server=utf8mb4",          NULL,
 };
 
 static const char *const mariadb_options[] = {
@@ -27,7 +23,6 @@ static const char *const mariadb_options[] = {
     "--aria-pagecache-buffer-size=2M",
     "--innodb-flush-method=fsync",
     "--skip-ssl",
-    "--innodb-data-file-path=ibdata1:6M:autoextend",
     NULL,
 };
 
@@ -49,6 +44,7 @@ static const char *const serving_options[] = {
     "--pid-file=mysqld.pid",
     "--max-connections=2000",
     "--max-allowed-packet=1G",
+    "--local-infile=ON",
     /* Background work on real time would make runs differ. */
     "--innodb-stats-persistent=OFF",
     "--event-scheduler=OFF",
@@ -110,20 +106,26 @@ static void add_options(GStrvBuilder *command, const struct mysqld *mysqld, bool
     g_strv_builder_addv(command, (const char **)mysqld->options);
 }
 
-static char *identify(const struct mysqld *mysqld)
+static char *digest(const char *first, char **rest)
+{
+    g_autofree char *joined = g_strjoinv(" ", rest);
+    g_autofree char *text = g_strconcat(first, " ", joined, NULL);
+    g_autofree char *hex = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    return g_strndup(hex, 16);
+}
+
+static void identify(struct mysqld *mysqld)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     add_options(builder, mysqld, true);
     add_options(builder, mysqld, false);
     g_auto(GStrv) options = g_strv_builder_end(builder);
-    g_autofree char *joined = g_strjoinv(" ", options);
-
     struct stat status = {0};
     stat(mysqld->path, &status);
-    g_autofree char *facts = g_strdup_printf(
-        "%s %jd %jd %s", mysqld->path, (intmax_t)status.st_size, (intmax_t)status.st_mtime, joined);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts, -1);
-    return g_strdup_printf("mysqld-%.16s", digest);
+    g_autofree char *build =
+        g_strdup_printf("%jd %jd", (intmax_t)status.st_size, (intmax_t)status.st_mtime);
+    mysqld->identity = digest(mysqld->path, mysqld->options);
+    mysqld->edition = digest(build, options);
 }
 
 static char **user_options(GError **error)
@@ -145,7 +147,7 @@ struct mysqld *mysqld_find(const char *wanted, GError **error)
         mysqld_free(mysqld);
         return NULL;
     }
-    mysqld->identity = identify(mysqld);
+    identify(mysqld);
     return mysqld;
 }
 
@@ -156,6 +158,7 @@ void mysqld_free(struct mysqld *mysqld)
     g_free(mysqld->path);
     g_strfreev(mysqld->options);
     g_free(mysqld->identity);
+    g_free(mysqld->edition);
     g_free(mysqld);
 }
 

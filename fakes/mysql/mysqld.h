@@ -12,7 +12,8 @@
 struct mysqld {
     char *path;
     char **options; /* The user's. */
-    char *identity; /* A file name that changes with the program and with its options. */
+    char *identity; /* A digest of those two. */
+    char *edition; /* A digest that changes when the program, or mishap's use of it, is upgraded. */
 };
 
 /* `wanted` is a path or a command's name, or NULL for the server that is installed. */

@@ -121,7 +121,7 @@ static bool keep_database_options(const struct adapter *adapter, struct script_s
             continue;
         tokens_take(&tokens, "=");
         g_autofree char *value = token_name(tokens_next(&tokens));
-        g_string_append_printf(options, " %s %s",
+        g_string_append_printf(options, " DEFAULT %s %s",
                                sql_token_is(token, "collate") ? "COLLATE" : "CHARSET", value);
     }
     g_string_printf(statement->sql, "ALTER DATABASE%s", options->str);

@@ -120,8 +120,3 @@ bool server_error_closes(int code)
     const struct known_error *known = find_known(code, BOTH);
     return known && known->effect == EFFECT_CONNECTION;
 }
-
-bool server_error_is_clients(int code)
-{
-    return code >= 2000 && code < 3000;
-}

@@ -29,6 +29,3 @@ char *server_error_signal(const struct server_error *error);
 
 /* True if the server closes the connection after this error. */
 bool server_error_closes(int code);
-
-/* True for the numbers that client libraries give to their own errors, such as 2006 and 2013. */
-bool server_error_is_clients(int code);

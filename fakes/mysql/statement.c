@@ -304,11 +304,7 @@ static void forward(struct session *session)
 static void inject(struct session *session, int code)
 {
     struct statement *statement = &session->statement;
-    if (server_error_is_clients(code)) {
-        /* Only a client reports these, when it finds the connection closed. */
-        session_finish_call(session, &(struct outcome){.failed = true, .code = code});
-        session_close(session);
-    } else if (session->call.fault->after_rows &&
+    if (session->call.fault->after_rows &&
                (is_kind(statement, SQL_READ) || is_kind(statement, SQL_LOCKING_READ))) {
         statement->cut_by = code;
         forward(session);

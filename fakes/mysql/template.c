@@ -37,15 +37,21 @@ static bool copy_tree(const char *from, const char *to)
     return copied;
 }
 
-static char *template_path(const struct mysqld *mysqld, const char *suffix)
+static char *cache_path(const struct mysqld *mysqld, const char *suffix)
 {
-    return g_strconcat(g_get_user_cache_dir(), "/mishap/", mysqld->identity, suffix, NULL);
+    return g_strconcat(g_get_user_cache_dir(), "/mishap/mysqld-", mysqld->identity, suffix, NULL);
+}
+
+static char *template_path(const struct mysqld *mysqld)
+{
+    g_autofree char *folder = cache_path(mysqld, "");
+    return g_build_filename(folder, mysqld->edition, NULL);
 }
 
 /* Waits for sole use of the template. Returns a file to close, or -1 if there is no cache. */
 static int lock_template(const struct mysqld *mysqld)
 {
-    g_autofree char *path = template_path(mysqld, ".lock");
+    g_autofree char *path = cache_path(mysqld, ".lock");
     g_autofree char *cache = g_path_get_dirname(path);
     g_mkdir_with_parents(cache, 0700);
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -54,19 +60,20 @@ static int lock_template(const struct mysqld *mysqld)
     return fd;
 }
 
-/* The template appears whole or not at all. */
+/* The template appears whole or not at all, and earlier editions go. */
 static void store(const struct mysqld *mysqld, const char *data)
 {
-    g_autofree char *template = template_path(mysqld, "");
-    g_autofree char *draft = template_path(mysqld, ".new");
-    if (!remove_tree(draft) || !copy_tree(data, draft) || rename(draft, template) != 0)
+    g_autofree char *template = template_path(mysqld);
+    g_autofree char *draft = cache_path(mysqld, "/draft");
+    g_autofree char *folder = cache_path(mysqld, "");
+    if (!remove_tree(folder) || !copy_tree(data, draft) || rename(draft, template) != 0)
         remove_tree(draft);
 }
 
 bool template_unpack(const struct mysqld *mysqld, const char *data, const char *folder,
                      GError **error)
 {
-    g_autofree char *template = template_path(mysqld, "");
+    g_autofree char *template = template_path(mysqld);
     int lock = lock_template(mysqld);
     bool done;
     if (g_file_test(template, G_FILE_TEST_IS_DIR)) {
@@ -84,7 +91,7 @@ bool template_unpack(const struct mysqld *mysqld, const char *data, const char *
 
 bool template_discard(const struct mysqld *mysqld)
 {
-    g_autofree char *template = template_path(mysqld, "");
+    g_autofree char *template = template_path(mysqld);
     int lock = lock_template(mysqld);
     if (lock < 0)
         return false;

@@ -1,0 +1,66 @@
+"""Real locks on the virtual clock, under `mishap run`."""
+
+import shlex
+
+import pytest
+
+from databases import SCHEMA, SERVERS
+from support import BUILD, ROOT, run
+
+SEEN = {
+    "holder wakes": ["b got ok at 30.000"],
+    "times out": ["c got 1205 at 9.000", "b got 1205 at 51.000", "b got 1 at 51.000"],
+    "each lock has its own timeout": ["c got 1205 at 90.000"],
+    "deadlock": ["b got 1213 at 10.000", "a got ok at 10.000"],
+    "queue": ["a got ok at 0.000", "b got ok at 10.000"],
+    "holder leaves": ["b got ok at 20.000", "b got 1 at 20.000"],
+    "metadata": ["b got 1205 at 21.000", "c got ok at 100.000"],
+    "named": ["b got 0 at 31.000", "b got 1 at 100.000"],
+    "the server's own timeout comes first": ["b got ok at 0.750"],
+    "slow query": ["a got 0 at 0.000", "b got 1 at 1.000"],
+    "now": ["a got 900250000 at 900.250"],
+}
+
+
+def play(name):
+    return {
+        "worker": f"python3 {ROOT}/tests/e2e/contenders.py {shlex.quote(name)}",
+        "expect": {"output": [f"<{line}>" for line in SEEN[name]]},
+    }
+
+
+def setup(folder, scenarios):
+    (folder / "schema.sql").write_text(SCHEMA)
+    return {
+        "schema": "schema.sql",
+        "actions": [{"at": "1000s", "sql": "DO 0"}],
+        "allow": ["lost", "doubled", "partial"],
+        "scenarios": scenarios,
+    }
+
+
+@pytest.mark.parametrize("mysqld", SERVERS)
+def test_waits_for_real_locks_keep_virtual_time(mysqld, tmp_path):
+    scenarios = {name: play(name) for name in SEEN}
+    scenarios["named, beside another job"] = play("named")
+    run(setup(tmp_path, scenarios), tmp_path, "--mysqld", mysqld).passed()
+
+
+@pytest.mark.parametrize("mysqld", SERVERS)
+def test_actions_hold_locks_against_the_worker(mysqld, tmp_path):
+    prepared = {
+        "worker": f"sleep 1; {BUILD}/drivers/go lock; sleep 2000",
+        "actions": [{"at": "0s", "sql": "SELECT GET_LOCK('job', 0)"}],
+        "expect": {"output": "got 0 after 45s"},
+    }
+    row = {
+        "worker": "sleep 1; mariadb -u $MYSQL_USER $MYSQL_DATABASE"
+        " -e 'UPDATE totals SET sum = sum * 2 WHERE id = 1'; sleep 2000",
+        "actions": [
+            {"at": "0s", "sql": "BEGIN; UPDATE totals SET sum = 4 WHERE id = 1"},
+            {"at": "45s", "sql": "COMMIT"},
+        ],
+        "expect": {"query": {"SELECT SUM(sum) FROM totals": 8}},
+    }
+    scenarios = {"prepared GET_LOCK": prepared, "row": row}
+    run(setup(tmp_path, scenarios), tmp_path, "--mysqld", mysqld).passed()
