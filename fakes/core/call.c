@@ -42,12 +42,18 @@ void call_begin(struct call *call, struct world *world, const struct call_ops *o
     if (call->fail == FAIL_CRASH || call->fail == FAIL_SIGTERM)
         world_signal(world, call->worker, call->fail == FAIL_CRASH ? SIGKILL : SIGTERM);
 
+    struct vclock *detention = call->fail == FAIL_NONE && world->hooks.detain
+                                   ? world->hooks.detain(world->hooks.context, request)
+                                   : NULL;
     if (call->fail == FAIL_DISCONNECT || call->fail == FAIL_CRASH) {
         add_record(call, &(struct record){.kind = RECORD_REPLY, .reply.dropped = true});
         ops->drop(call);
     } else if (call->fail == FAIL_SLOW) {
         vtimer_init(&call->hold, world->clock, on_hold_over, call);
         vtimer_start_in(&call->hold, call->fault->wait_ns);
+    } else if (detention) {
+        vtimer_init(&call->hold, detention, on_hold_over, call);
+        vtimer_start_in(&call->hold, 0);
     } else if (call->fail != FAIL_HANG) {
         ops->perform(call);
     }

@@ -80,6 +80,11 @@ const struct fault_rule *faults_rule(const struct faults *faults, size_t index)
     return armed_at(faults, index)->rule;
 }
 
+int64_t faults_origin_ns(const struct faults *faults, size_t index)
+{
+    return armed_at(faults, index)->origin_ns;
+}
+
 int64_t faults_fired(const struct faults *faults, size_t index)
 {
     return armed_at(faults, index)->fired;

@@ -86,6 +86,7 @@ void faults_clear(struct faults *faults);
 
 size_t faults_count(const struct faults *faults);
 const struct fault_rule *faults_rule(const struct faults *faults, size_t index);
+int64_t faults_origin_ns(const struct faults *faults, size_t index);
 int64_t faults_fired(const struct faults *faults, size_t index);
 
 /* Whether the rule's selector matches the request, whatever its counts and times. */

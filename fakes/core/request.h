@@ -34,6 +34,9 @@ struct request {
     size_t text_size;
 };
 
+/* Whether an HTTP request's method is one that changes nothing. */
+bool request_only_reads(const struct request *request);
+
 struct outcome {
     bool failed;            /* The reply is an error, or holds a failed batch entry. */
     bool applied;           /* The request took effect, at least in part. */

@@ -7,6 +7,12 @@
 struct world_hooks {
     int (*identify)(void *context, uint16_t peer_port);
     void (*signal)(void *context, int worker, int signal_number);
+
+    /*
+     * Slows a worker that makes the same call over and over with no wait. Returns NULL, or a clock
+     * of the supervisor's own, which it moves when the call may go ahead.
+     */
+    struct vclock *(*detain)(void *context, const struct request *request);
     void *context;
 };
 

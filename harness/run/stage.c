@@ -91,6 +91,7 @@ static bool start_sqs(struct stage *stage, const struct scenario *setup, uint16_
 static bool start_mysql(struct stage *stage, const struct scenario *setup, uint16_t port,
                         GError **error)
 {
+    database_set_time(stage->database, vclock_unix_ns(stage->world->clock));
     if (!database_load(stage->database, setup->schema, error))
         return false;
     stage->injector = injector_new(stage->world, stage->database, port, error);
