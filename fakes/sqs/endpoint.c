@@ -241,6 +241,25 @@ static bool decode(struct visit *visit, const struct http_request *http)
     return true;
 }
 
+static void begin_call(struct visit *visit, struct http_request *http)
+{
+    struct operation *op = &visit->op;
+    op->passed_over = unfit_faults(visit);
+
+    /* Only the checks read the subject, and they run only on a supervised worker. */
+    bool supervised = op->sqs->world->hooks.signal && visit->queue_name;
+    g_autofree char *subject =
+        supervised ? operation_subject(op, queue_find(op->sqs, visit->queue_name)) : NULL;
+    struct request request = {.target = TARGET_SQS,
+                              .worker = op->actor.worker,
+                              .name = visit->action_name,
+                              .queue = visit->queue_name,
+                              .text = subject,
+                              .text_size = subject ? strlen(subject) : 0};
+    exchange_begin(&visit->endpoint->exchanges, http, &request, op->passed_over, perform, visit,
+                   visit_free);
+}
+
 static void on_request(void *context, struct http_request *http)
 {
     struct endpoint *endpoint = context;
@@ -256,13 +275,7 @@ static void on_request(void *context, struct http_request *http)
         return;
     }
 
-    visit->op.passed_over = unfit_faults(visit);
-    struct request request = {.target = TARGET_SQS,
-                              .worker = visit->op.actor.worker,
-                              .name = visit->action_name,
-                              .queue = visit->queue_name};
-    exchange_begin(&endpoint->exchanges, http, &request, visit->op.passed_over, perform, visit,
-                   visit_free);
+    begin_call(visit, http);
 }
 
 struct endpoint *endpoint_new(struct sqs *sqs, struct http_server *server)

@@ -1,5 +1,7 @@
 #include "fakes/sqs/operation.h"
 
+#include "fakes/sqs/receipt.h"
+
 #include <inttypes.h>
 
 #define TOKEN_MAX 128
@@ -10,6 +12,31 @@ void operation_clear(struct operation *op)
     json_decref(op->output);
     refusal_clear(&op->refusal);
     refusal_clear(&op->entry_refusal);
+}
+
+static void append_subject(GString *out, const struct queue *queue, const json_t *entry)
+{
+    const char *body = member_text(entry, "MessageBody");
+    const char *handle = member_text(entry, "ReceiptHandle");
+    struct receipt receipt;
+    if (body) {
+        g_string_append_printf(out, " %s", body);
+    } else if (queue && handle && receipt_decode(handle, &receipt)) {
+        const struct message *message = store_find(queue->store, receipt.sequence);
+        uint64_t origin = message ? message->origin : receipt.sequence;
+        g_string_append_printf(out, " %s", queue_message_id(queue, origin).text);
+    }
+}
+
+char *operation_subject(const struct operation *op, const struct queue *queue)
+{
+    g_autoptr(GString) subject = g_string_new(NULL);
+    append_subject(subject, queue, op->input);
+    size_t index;
+    json_t *entry;
+    json_array_foreach (json_object_get(op->input, "Entries"), index, entry)
+        append_subject(subject, queue, entry);
+    return subject->len > 0 ? g_strdup(subject->str + 1) : NULL;
 }
 
 enum fail operation_fault(const struct operation *op)

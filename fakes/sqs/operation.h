@@ -49,6 +49,12 @@ struct action {
 /* Frees the input, the output and the refusals. */
 void operation_clear(struct operation *op);
 
+/*
+ * Which messages the request is about: the bodies that it sends, or the ids behind its receipt
+ * handles, with spaces between. NULL if none. The caller frees it.
+ */
+char *operation_subject(const struct operation *op, const struct queue *queue);
+
 enum fail operation_fault(const struct operation *op);
 
 /* Lets a rule fire that was passed over when the request arrived, if its fault is in `fit`. */

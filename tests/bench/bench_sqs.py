@@ -1,19 +1,20 @@
 """The fake SQS: server CPU for each request, with empty queues and with very full ones."""
 
+import json
 import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Iterator
+from typing import Any, Iterator
 
 import common
 from serving import Server, serving
 from support import BUILD, TOOLS, environment
 
 PROGRAMS = BUILD / "tests/bench"
-ROUNDS = 9
-CYCLES = 10_000
+ROUNDS = 7
+CYCLES = 8_000
 BACKLOG = 1_000_000
 BODY_BYTES = 100
 
@@ -37,6 +38,16 @@ def bare_server() -> Iterator[tuple[int, int]]:
         yield process.pid, int(process.stdout.readline())
 
 
+def ask_moto(moto: Server, action: str, **parameters: object) -> Any:
+    """moto learns from the signature which service is meant."""
+    headers = {
+        "X-Amz-Target": "AmazonSQS." + action,
+        "Content-Type": "application/x-amz-json-1.0",
+        "Authorization": "AWS4-HMAC-SHA256 Credential=test/20250101/us-east-1/sqs/aws4_request",
+    }
+    return json.loads(moto.request("POST", "/", json.dumps(parameters), headers).data or "{}")
+
+
 def moto_cpu_us(cycles: int = 100) -> float:
     """It closes each connection, so it gets a plain client in place of the load generator."""
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -50,12 +61,14 @@ def moto_cpu_us(cycles: int = 100) -> float:
             while not url and process.poll() is None:
                 time.sleep(0.05)
                 with suppress(ConnectionError):
-                    url = moto.sqs("CreateQueue", QueueName="q")["QueueUrl"]
+                    url = ask_moto(moto, "CreateQueue", QueueName="q")["QueueUrl"]
             before = common.cpu_seconds(process.pid)
             for _ in range(cycles):
-                moto.sqs("SendMessage", QueueUrl=url, MessageBody="x" * BODY_BYTES)
-                (message,) = moto.sqs("ReceiveMessage", QueueUrl=url)["Messages"]
-                moto.sqs("DeleteMessage", QueueUrl=url, ReceiptHandle=message["ReceiptHandle"])
+                ask_moto(moto, "SendMessage", QueueUrl=url, MessageBody="x" * BODY_BYTES)
+                (message,) = ask_moto(moto, "ReceiveMessage", QueueUrl=url)["Messages"]
+                ask_moto(
+                    moto, "DeleteMessage", QueueUrl=url, ReceiptHandle=message["ReceiptHandle"]
+                )
             return (common.cpu_seconds(process.pid) - before) / (3 * cycles) * 1e6
         finally:
             process.terminate()

@@ -23,10 +23,15 @@ static int identify(void *context G_GNUC_UNUSED, uint16_t peer_port G_GNUC_UNUSE
     return WORKER;
 }
 
+static void ignore_signal(void *context G_GNUC_UNUSED, int worker G_GNUC_UNUSED,
+                          int signal_number G_GNUC_UNUSED)
+{
+}
+
 static int set_up(void **state G_GNUC_UNUSED)
 {
     rig = (struct rig){.world = world_new(1, 0)};
-    rig.world->hooks.identify = identify;
+    rig.world->hooks = (struct world_hooks){identify, ignore_signal, NULL};
     rig.server = http_server_new(rig.world, 0, NULL);
     rig.sqs = sqs_new(rig.world, rig.server);
     rig.fd = client_connect(rig.server);
@@ -117,6 +122,7 @@ static void records_carry_the_call_that_caused_them(void **state G_GNUC_UNUSED)
     const struct message_record *sent = assert_caused(RECORD_SENT, "main");
     assert_true(sent->seconds == 7 && g_str_equal(sent->body, "m"));
     assert_string_equal(record_back(2)->call.request.queue, "main");
+    assert_string_equal(record_back(2)->call.request.text, "m");
 
     vclock_advance(rig.world->clock, 7 * SECOND);
     g_autofree char *handle = take_handle("main");
@@ -134,6 +140,7 @@ static void records_carry_the_call_that_caused_them(void **state G_GNUC_UNUSED)
     assert_string_equal(assert_caused(RECORD_DELETED, "main")->id, sent->id);
     assert_false(call("DeleteMessage", settle)->applied);
     assert_int_equal(record_back(1)->kind, RECORD_CALL);
+    assert_string_equal(record_back(1)->call.request.text, sent->id);
 }
 
 static void dropped_sends_and_messages_are_recorded(void **state G_GNUC_UNUSED)
