@@ -100,6 +100,11 @@ static void consume(struct mishap_consumer *consumer, json_t *message, int visib
     mishap_delivery_clear(&delivery);
 }
 
+static bool may_be_drained(const struct mishap_consumer *consumer)
+{
+    return consumer->context->now_ms(consumer->context) >= consumer->busy_until_ms;
+}
+
 /* What the poll loop carries from one poll to the next. */
 struct polling {
     int visibility_s; /* 0 until the queue has been asked. */
@@ -108,7 +113,6 @@ struct polling {
 
 static bool poll_once(struct mishap_consumer *consumer, struct polling *polling)
 {
-    const struct mishap_context *context = consumer->context;
     const char *queue_url = consumer->config.queue_url;
     if (!polling->visibility_s) {
         struct mishap_queue_state state;
@@ -118,7 +122,7 @@ static bool poll_once(struct mishap_consumer *consumer, struct polling *polling)
     }
 
     /* The poll after a message is brief, so that a drained queue is noticed soon. */
-    bool brief = !polling->was_empty && context->now_ms(context) >= consumer->busy_until_ms;
+    bool brief = !polling->was_empty && may_be_drained(consumer);
     int wait_s = mishap_seconds(mishap_max(consumer->config.wait_ms, 1), brief ? 1 : WAIT_MAX_S);
     json_t *messages =
         mishap_sqs_receive(&consumer->sqs, queue_url, 1, wait_s, polling->visibility_s);
@@ -126,10 +130,10 @@ static bool poll_once(struct mishap_consumer *consumer, struct polling *polling)
         return false;
 
     polling->was_empty = json_array_size(messages) == 0;
-    if (polling->was_empty)
-        mishap_check_drained(consumer, 0);
-    else
+    if (!polling->was_empty)
         consume(consumer, json_array_get(messages, 0), polling->visibility_s);
+    else if (may_be_drained(consumer))
+        mishap_check_drained(consumer, 0);
     json_decref(messages);
     return true;
 }

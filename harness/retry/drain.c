@@ -96,8 +96,7 @@ static bool finish_batches(struct mishap_consumer *consumer, size_t finished, si
 
 void mishap_check_drained(struct mishap_consumer *consumer, size_t finished)
 {
-    const struct mishap_context *context = consumer->context;
-    if (context->now_ms(context) < consumer->busy_until_ms || mishap_stopped(context))
+    if (mishap_stopped(consumer->context))
         return;
 
     /* An idle consumer watches the DLQ alone, in case something else adds to it. */

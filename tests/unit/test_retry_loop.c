@@ -83,15 +83,15 @@ static void named_strategies_follow_their_table(void **state)
     static const struct {
         const char *name;
         unsigned calls;
-        int64_t waits_ms[WAITS_MAX];
         enum mishap_route then;
+        int64_t waits_ms[WAITS_MAX];
     } rows[] = {
-        {"requeue", 1, {0}, MISHAP_RETRY},
-        {"Simple", 3, {5000, 5000}, MISHAP_GIVE_UP},
-        {"exponential", 5, {2000, 4000, 8000, 16000}, MISHAP_GIVE_UP},
-        {"DLQ", 3, {5000, 5000}, MISHAP_DEAD_LETTER},
-        {"combined", 5, {2000, 4000, 8000, 16000, 32000}, MISHAP_DEAD_LETTER},
-        {"breaker", 3, {5000, 5000}, MISHAP_GIVE_UP},
+        {"requeue", 1, MISHAP_RETRY, {0}},
+        {"Simple", 3, MISHAP_GIVE_UP, {5000, 5000}},
+        {"exponential", 5, MISHAP_GIVE_UP, {2000, 4000, 8000, 16000}},
+        {"DLQ", 3, MISHAP_DEAD_LETTER, {5000, 5000}},
+        {"combined", 5, MISHAP_DEAD_LETTER, {2000, 4000, 8000, 16000, 32000}},
+        {"breaker", 3, MISHAP_GIVE_UP, {5000, 5000}},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         struct rig rig;
