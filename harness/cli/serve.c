@@ -41,14 +41,15 @@ static bool check_options(const struct options *options, GError **error)
            (!env_file || output_prepare("--env-file", env_file, error));
 }
 
-static bool serve_with_mysql(const struct scenario *setup, struct stage_config config,
-                             const struct options *options, GError **error)
+static bool serve_with_mysql(struct serving_config config, const struct options *options,
+                             GError **error)
 {
     struct scratch *scratch = scratch_new(error);
     struct db_server *server = scratch ? options_open_server(options, scratch, error) : NULL;
-    config.database = server ? database_new(server, error) : NULL;
-    bool served = config.database && serve(setup, &config, env_file, error);
-    database_free(config.database);
+    config.server = server;
+    config.stage.database = server ? database_new(server, error) : NULL;
+    bool served = config.stage.database && serve(&config, env_file, error);
+    database_free(config.stage.database);
     db_server_free(server);
     scratch_free(scratch);
     return served;
@@ -66,12 +67,13 @@ static int run_serve(const struct options *options, GError **error)
         output_remove(env_file);
     serve_catch_signals();
 
-    struct stage_config config = {.seed = options->seed,
-                                  .journal_capacity = JOURNAL_CAPACITY,
-                                  .sqs_port = sqs_port,
-                                  .mysql_port = mysql_port};
-    bool served = no_mysql ? serve(setup, &config, env_file, error)
-                           : serve_with_mysql(setup, config, options, error);
+    struct serving_config config = {.setup = setup,
+                                    .stage = {.seed = options->seed,
+                                              .journal_capacity = JOURNAL_CAPACITY,
+                                              .sqs_port = sqs_port,
+                                              .mysql_port = mysql_port}};
+    bool served =
+        no_mysql ? serve(&config, env_file, error) : serve_with_mysql(config, options, error);
     scenario_free(setup);
     return served ? 0 : ERROR_SETUP;
 }

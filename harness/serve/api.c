@@ -36,11 +36,8 @@ static json_t *load_body(const struct api_request *request)
 static json_t *get_health(struct serving *serving, G_GNUC_UNUSED const struct api_request *request,
                           GError **error)
 {
-    const char *trouble = serving_trouble(serving);
-    if (trouble) {
-        error_set(error, ERROR_SETUP, "%s", trouble);
+    if (!serving_probe(serving, error))
         return NULL;
-    }
     return json_pack("{ss ss sb}", "status", "ok", "version", MISHAP_VERSION, "mysql",
                      serving->stage->injector != NULL);
 }

@@ -80,15 +80,13 @@ static bool serve_until_stopped(struct serving *serving, GError **error)
     struct event_base *base = serving->stage->world->base;
     event_base_once(base, stop_fd, EV_READ, on_stop, base, NULL);
     event_base_dispatch(base);
-    const char *trouble = serving_trouble(serving);
-    return !trouble || error_set(error, ERROR_SETUP, "%s", trouble);
+    return serving_check(serving, error);
 }
 
-bool serve(const struct scenario *setup, const struct stage_config *config, const char *env_file,
-           GError **error)
+bool serve(const struct serving_config *config, const char *env_file, GError **error)
 {
     raise_open_file_limit();
-    struct serving *serving = serving_new(setup, config, error);
+    struct serving *serving = serving_new(config, error);
     if (!serving)
         return false;
     control_attach(serving);

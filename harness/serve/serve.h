@@ -1,7 +1,7 @@
 /* `mishap serve`: the fakes alone, for another test suite to use. */
 #pragma once
 
-#include "harness/run/stage.h"
+#include "harness/serve/serving.h"
 
 /*
  * From now on SIGINT and SIGTERM end `serve` and not the process, so that the caller can clean up.
@@ -13,5 +13,4 @@ void serve_catch_signals(void);
  * Says how to connect, and serves until one of those signals. env_file, unless NULL, exists only
  * while it is serving.
  */
-bool serve(const struct scenario *setup, const struct stage_config *config, const char *env_file,
-           GError **error);
+bool serve(const struct serving_config *config, const char *env_file, GError **error);

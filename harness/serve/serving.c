@@ -83,16 +83,18 @@ static int compare_times(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-struct serving *serving_new(const struct scenario *setup, const struct stage_config *config,
-                            GError **error)
+struct serving *serving_new(const struct serving_config *config, GError **error)
 {
-    struct stage *stage = stage_new(setup, config, error);
+    struct stage *stage = stage_new(config->setup, &config->stage, error);
     if (!stage)
         return NULL;
 
     struct serving *serving = g_new(struct serving, 1);
-    *serving = (struct serving){.setup = setup, .stage = stage, .messages = g_ptr_array_new()};
-    g_ptr_array_extend(serving->messages, setup->messages, NULL, NULL);
+    *serving = (struct serving){.setup = config->setup,
+                                .server = config->server,
+                                .stage = stage,
+                                .messages = g_ptr_array_new()};
+    g_ptr_array_extend(serving->messages, config->setup->messages, NULL, NULL);
     g_ptr_array_sort(serving->messages, compare_times);
     vtimer_init(&serving->next_message, stage->world->clock, on_message_due, serving);
 
@@ -148,7 +150,14 @@ bool serving_reset(struct serving *serving, unsigned keep, GError **error)
     return begin(serving, error);
 }
 
-const char *serving_trouble(const struct serving *serving)
+bool serving_check(const struct serving *serving, GError **error)
 {
-    return serving->stage->injector ? injector_trouble(serving->stage->injector) : NULL;
+    const char *trouble = serving->server ? injector_trouble(serving->stage->injector) : NULL;
+    return !trouble || error_set(error, ERROR_SETUP, "%s", trouble);
+}
+
+bool serving_probe(const struct serving *serving, GError **error)
+{
+    g_autofree char *cause = serving->server ? db_server_diagnose(serving->server) : NULL;
+    return cause ? error_set(error, ERROR_SETUP, "%s", cause) : serving_check(serving, error);
 }

@@ -3,8 +3,16 @@
 
 #include "harness/run/stage.h"
 
+/* All of it is borrowed. */
+struct serving_config {
+    const struct scenario *setup;
+    struct stage_config stage;
+    const struct db_server *server; /* The one that holds the stage's database, or NULL. */
+};
+
 struct serving {
     const struct scenario *setup;
+    const struct db_server *server;
     struct stage *stage;
     GPtrArray *messages; /* struct message_spec, borrowed, in order of time. */
     guint messages_sent;
@@ -12,9 +20,8 @@ struct serving {
     struct vtimer next_message;
 };
 
-/* With the clock running. The set-up and the config's database must outlive it. */
-struct serving *serving_new(const struct scenario *setup, const struct stage_config *config,
-                            GError **error);
+/* With the clock running. What the config points to must outlive it. */
+struct serving *serving_new(const struct serving_config *config, GError **error);
 void serving_free(struct serving *serving);
 
 /* What a reset leaves alone. */
@@ -31,5 +38,8 @@ bool serving_reset(struct serving *serving, unsigned keep, GError **error);
 bool serving_add_faults(struct serving *serving, const GPtrArray *rules, const char *source,
                         GError **error);
 
-/* Why the fakes no longer work, or NULL. */
-const char *serving_trouble(const struct serving *serving);
+/* Fails, as ERROR_SETUP, if the database has let a client down. */
+bool serving_check(const struct serving *serving, GError **error);
+
+/* The same, and also if it would let the next one down. This logs in to the server. */
+bool serving_probe(const struct serving *serving, GError **error);

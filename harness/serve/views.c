@@ -27,11 +27,11 @@ json_t *view_clock(struct vclock *clock)
                      (json_int_t)duration_ms(now_ns));
 }
 
-static const char *fault_state(const struct fault_rule *rule, int64_t fired, int64_t now_ns)
+static const char *fault_state(const struct fault_rule *rule, int64_t fired, int64_t age_ns)
 {
-    if (fired >= rule->times || now_ns >= rule->until_ns)
+    if (fired >= rule->times || age_ns >= rule->until_ns)
         return "over";
-    return now_ns < rule->from_ns ? "waiting" : "active";
+    return age_ns < rule->from_ns ? "waiting" : "active";
 }
 
 json_t *view_faults(const struct faults *faults, int64_t now_ns)
@@ -41,6 +41,7 @@ json_t *view_faults(const struct faults *faults, int64_t now_ns)
         const struct fault_rule *rule = faults_rule(faults, i);
         g_autofree char *written = scenario_write_fault(rule);
         g_autofree char *fail = fault_rule_fail_text(rule);
+        int64_t age_ns = now_ns - faults_origin_ns(faults, i);
         json_t *view = json_object();
         set_text(view, "rule", written);
         set_text(view, target_name(rule->target), rule->pattern);
@@ -49,7 +50,7 @@ json_t *view_faults(const struct faults *faults, int64_t now_ns)
                             rule->times == TIMES_ALWAYS ? json_string("always")
                                                         : json_integer(rule->times));
         json_object_set_new(view, "fired", json_integer(faults_fired(faults, i)));
-        set_text(view, "state", fault_state(rule, faults_fired(faults, i), now_ns));
+        set_text(view, "state", fault_state(rule, faults_fired(faults, i), age_ns));
         json_array_append_new(list, view);
     }
     return json_pack("{so}", "faults", list);
