@@ -125,6 +125,14 @@ static guint find_cut(const GArray *batch)
     return cut;
 }
 
+/* The mysql client in batch mode, and syslog, put a whole report or trace on one line. */
+static char *copy_with_line_breaks(const GString *text)
+{
+    const char *escape = strstr(text->str, "\\n*** (") ? "\\n" : "#012";
+    g_auto(GStrv) lines = g_strsplit(text->str, escape, -1);
+    return g_strjoinv("\n", lines);
+}
+
 void excerpt_add(struct excerpt *excerpt, const struct log_event *event, int64_t record,
                  bool is_event)
 {
@@ -135,7 +143,7 @@ void excerpt_add(struct excerpt *excerpt, const struct log_event *event, int64_t
         excerpt->head_ms = at_ms;
     }
     struct held held = {
-        .text = g_strndup(event->text->str, event->text->len),
+        .text = copy_with_line_breaks(event->text),
         .size = event->text->len,
         .line = {NULL, record, excerpt->head_ms, event->stream, own_ms != NO_STAMP, is_event},
         .head = excerpt->head,

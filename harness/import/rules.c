@@ -106,7 +106,8 @@ static const char *choose_selector(const struct symptom *failure, struct scenari
     if (failure->subject)
         return failure->subject;
     bool is_sql = failure->target == TARGET_SQL;
-    g_string_append(note, is_sql ? "Guess: the log names no statement, so this is any write.\n"
+    g_string_append(note, is_sql ? "Guess: the log names no statement, so this is any write. "
+                                   "`mishap explore` tries each.\n"
                                  : "Guess: the log names no action, so this is any.\n");
     return is_sql ? ANY_WRITE : "*";
 }

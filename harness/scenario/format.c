@@ -59,17 +59,13 @@ bool is_server_error(int64_t number)
     return (number >= 1000 && number < 2000) || (number >= 3000 && number < UINT16_MAX);
 }
 
-/* The Query protocol has codes such as AWS.SimpleQueueService.NonExistentQueue. */
-static const char *without_namespace(const char *code)
-{
-    const char *dot = strrchr(code, '.');
-    return dot ? dot + 1 : code;
-}
-
 const char *find_sqs_error(const char *text)
 {
+    /* The Query protocol's codes have a namespace, which people leave out. */
+    g_autofree char *qualified = g_strconcat("AWS.SimpleQueueService.", text, NULL);
+    const char *found = NULL;
     for (size_t i = 0; sqs_error_name(i); i++)
-        if (word_is(without_namespace(text), without_namespace(sqs_error_name(i))))
-            return sqs_error_name(i);
-    return NULL;
+        if (word_is(text, sqs_error_name(i)) || (!found && word_is(qualified, sqs_error_name(i))))
+            found = sqs_error_name(i);
+    return found;
 }

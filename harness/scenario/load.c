@@ -74,7 +74,8 @@ static char **read_network(struct tree *tree, const struct node *node)
         const char *text = list->entries[i].value->text;
         const char *colon = strrchr(text, ':');
         if (!colon || colon == text || strpbrk(text, "/ ") ||
-            !g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT16_MAX, NULL, NULL))
+            (strcmp(colon, ":*") != 0 &&
+             !g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT16_MAX, NULL, NULL)))
             value_refuse(tree, list->entries[i].value, "network",
                          "host:port pairs, such as redis.internal:6379");
     }

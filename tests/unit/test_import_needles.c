@@ -1,0 +1,52 @@
+/* The fast search finds what a plain one does. */
+#include "harness/import/matcher.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+static marks find_plainly(const char *text)
+{
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    marks found = 0;
+    for (size_t i = 0; i < recogniser_count; i++)
+        for (size_t j = 0; j < MAX_NEEDLES && recognisers[i].needles[j]; j++)
+            if (strstr(lower, recognisers[i].needles[j]))
+                found |= MARK(i);
+    return found;
+}
+
+/* A needle in mixed case, whole or less a byte at either end. */
+static void append_piece(GString *text, GRand *rand)
+{
+    const struct recogniser *row = &recognisers[g_rand_int_range(rand, 0, (int)recogniser_count)];
+    const char *needle = row->needles[g_rand_int_range(rand, 0, MAX_NEEDLES)];
+    needle = needle ? needle : row->needles[0];
+    size_t end = strlen(needle) - (g_rand_int_range(rand, 0, 4) == 0);
+    for (size_t i = g_rand_int_range(rand, 0, 4) == 0; i < end; i++)
+        g_string_append_c(text, g_rand_boolean(rand) ? g_ascii_toupper(needle[i]) : needle[i]);
+}
+
+static void needles_are_found_at_any_offset_and_in_any_case(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GRand) rand = g_rand_new_with_seed(1);
+    struct matcher *matcher = matcher_new();
+    for (int i = 0; i < 20000; i++) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        for (int pieces = g_rand_int_range(rand, 1, 4); pieces > 0; pieces--)
+            append_piece(text, rand);
+        g_autofree char *exact = g_memdup2(text->str, text->len);
+        if (matcher_candidates(matcher, exact, text->len) != find_plainly(text->str))
+            fail_msg("differs on \"%s\"", text->str);
+    }
+    matcher_free(matcher);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(needles_are_found_at_any_offset_and_in_any_case),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
