@@ -1,0 +1,277 @@
+/* Starting, signalling and ending programs, with each clock. */
+#include "tests/unit/support/supervised.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+static bool real_clock;
+
+static int start(void **state)
+{
+    *state = supervised_new((struct supervisor_config){.real_clock = real_clock});
+    return 0;
+}
+
+static int start_impatient(void **state)
+{
+    *state = supervised_new((struct supervisor_config){.patience_ns = 20 * MILLISECOND});
+    return 0;
+}
+
+/* Fails the test if a child is left. */
+static int stop(void **state)
+{
+    supervised_free(*state);
+    return waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD ? 0 : -1;
+}
+
+static void output_and_status_are_reported(void **state)
+{
+    struct supervised *rig = *state;
+    supervised_shell(rig, 0, "echo out; echo err >&2; exit 7");
+    supervised_shell(rig, 1, "kill -USR1 $$");
+    supervised_await(rig, NULL);
+    assert_string_equal(rig->output->str, "out\nerr\n");
+    assert_int_equal(rig->wait_status[0], W_EXITCODE(7, 0));
+    assert_int_equal(rig->wait_status[1], W_EXITCODE(0, SIGUSR1));
+}
+
+static void has_a_clean_process(void)
+{
+    sigset_t blocked;
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    EXPECT(sigisemptyset(&blocked) && signal(SIGPIPE, SIG_DFL) == SIG_DFL);
+    for (int fd = 3; fd < 200; fd++)
+        EXPECT(fcntl(fd, F_GETFD) < 0);
+    EXPECT(getsid(0) == getpid() && getchar() == EOF);
+    EXPECT(syscall(SYS_io_uring_setup, 1, NULL) < 0 && errno == ENOSYS);
+}
+
+static void a_program_inherits_nothing_stray(void **state)
+{
+    struct supervised *rig = *state;
+    int stray = dup(STDIN_FILENO);
+    supervised_self(rig, 0, "has_a_clean_process");
+    supervised_await(rig, NULL);
+    close(stray);
+    assert_string_equal(rig->output->str, "");
+    assert_int_equal(rig->wait_status[0], 0);
+}
+
+static void assert_cannot_start(struct supervised *rig, const char *name, const char *dir,
+                                const char *message)
+{
+    g_autoptr(GError) error = NULL;
+    struct program program = {(char *[]){(char *)name, NULL}, environ, dir};
+    assert_false(supervisor_spawn(rig->supervisor, 0, &program, &error));
+    assert_int_equal(error->code, ERROR_SETUP);
+    assert_string_equal(error->message, message);
+}
+
+static void a_program_that_cannot_start_says_why(void **state)
+{
+    assert_cannot_start(*state, "no-such", NULL, "cannot start no-such: it is not in PATH");
+    assert_cannot_start(*state, "/dev/null", NULL, "cannot start /dev/null: Permission denied");
+    assert_cannot_start(*state, "sh", "/dev/null", "cannot start sh in /dev/null: Not a directory");
+    supervised_shell(*state, 0, "echo fine");
+    supervised_await(*state, "fine");
+}
+
+static void finishes_slowly(void)
+{
+    sigset_t term;
+    sigemptyset(&term);
+    sigaddset(&term, SIGTERM);
+    sigprocmask(SIG_BLOCK, &term, NULL);
+    puts("ready");
+    sigwaitinfo(&term, NULL);
+    usleep(50000);
+    puts("saved");
+}
+
+static void a_worker_finishes_after_its_shell_has_died(void **state)
+{
+    struct supervised *rig = *state;
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *quoted = g_shell_quote(self);
+    g_autofree char *command = g_strdup_printf("%s finishes_slowly; echo never", quoted);
+    supervised_shell(rig, 0, command);
+    supervised_await(rig, "ready");
+    supervisor_signal(rig->supervisor, 0, SIGTERM);
+    supervised_await(rig, NULL);
+    assert_non_null(strstr(rig->output->str, "saved"));
+    assert_null(strstr(rig->output->str, "never"));
+}
+
+static void sigkill_reaches_a_daemon_and_spares_other_workers(void **state)
+{
+    struct supervised *rig = *state;
+    supervised_shell(rig, 0, "(setsid sh -c 'echo daemon; exec sleep infinity' &); sleep infinity");
+    supervised_await(rig, "daemon");
+    supervised_self(rig, 1, "finishes_slowly");
+    supervised_await(rig, "ready");
+    supervisor_signal(rig->supervisor, 0, SIGKILL);
+    supervisor_signal(rig->supervisor, 1, SIGTERM);
+    supervised_await(rig, NULL);
+    assert_int_equal(rig->wait_status[0], W_EXITCODE(0, SIGKILL));
+    assert_int_equal(rig->wait_status[1], 0);
+}
+
+static void freeing_ends_programs_that_keep_forking(void **state)
+{
+    supervised_shell(*state, 0, "for i in 1 2 3; do while :; do env true; echo go; done & done");
+    supervised_await(*state, "go\ngo\ngo\ngo\ngo\ngo\n");
+}
+
+static void a_flood_of_output_leaves_others_their_turn(void **state)
+{
+    struct supervised *rig = *state;
+    supervised_shell(rig, 0, "yes");
+    supervised_await(rig, "y\ny\n");
+    supervised_shell(rig, 1, "timeout 100 printf done");
+    supervised_await(rig, "done");
+}
+
+static void connects_to_the_fake(void)
+{
+    struct sockaddr_in fake = {AF_INET, htons(strtol(g_getenv("FAKE_PORT"), NULL, 10)),
+                               .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    /* As a JVM does. */
+    struct sockaddr_in6 mapped = {AF_INET6, .sin6_port = fake.sin_port};
+    inet_pton(AF_INET6, "::ffff:127.0.0.1", &mapped.sin6_addr);
+    int fd = g_getenv("MAPPED") ? socket(AF_INET6, SOCK_STREAM, 0) : -1;
+    if (fd >= 0)
+        EXPECT(connect(fd, (struct sockaddr *)&mapped, sizeof mapped) == 0);
+    else
+        EXPECT(connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&fake, sizeof fake) == 0);
+    puts("connected");
+    pause();
+}
+
+static void connections_are_traced_to_their_workers(void **state)
+{
+    struct supervised *rig = *state;
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    assert_true(bind(listener, (void *)&address, size) == 0 && listen(listener, 8) == 0);
+    getsockname(listener, (void *)&address, &size);
+    supervisor_own_port(rig->supervisor, ntohs(address.sin_port));
+    g_autofree char *port = g_strdup_printf("%u", ntohs(address.sin_port));
+    g_setenv("FAKE_PORT", port, TRUE);
+
+    for (int worker = 3; worker > 0; worker--) {
+        if (worker == 1)
+            g_setenv("MAPPED", "1", TRUE);
+        g_string_truncate(rig->output, 0);
+        supervised_self(rig, worker, "connects_to_the_fake");
+        supervised_await(rig, "connected");
+        int fd = accept(listener, (void *)&address, &size);
+        assert_int_equal(world_identify(rig->world, ntohs(address.sin_port)), worker);
+        close(fd);
+    }
+    assert_int_equal(world_identify(rig->world, 1), NO_WORKER);
+    g_unsetenv("MAPPED");
+    close(listener);
+}
+
+static void shell_tools_are_on_the_clock(void **state)
+{
+    struct supervised *rig = *state;
+    supervised_shell(rig, 0,
+                     "a=$(date +%s); timeout 5 sleep 100; sleep 900 & sleep 60; wait; "
+                     "echo $(($(date +%s) - a))");
+    supervised_await(rig, NULL);
+    assert_string_equal(rig->output->str, "905\n");
+}
+
+static void waits_for_a_disk(void)
+{
+    syscall(SYS_io_getevents, 0, 1, 1, NULL, &(struct timespec){1, 0});
+    pause();
+}
+
+static bool never(void *context G_GNUC_UNUSED)
+{
+    return false;
+}
+
+static void an_unsupported_wait_is_named(void **state)
+{
+    struct supervised *rig = *state;
+    g_autoptr(GError) error = NULL;
+    supervised_self(rig, 0, "waits_for_a_disk");
+    assert_false(supervisor_run(rig->supervisor, never, NULL, &error));
+    assert_int_equal(error->code, ERROR_SETUP);
+    assert_non_null(strstr(error->message, "io_getevents"));
+    assert_non_null(strstr(error->message, "--clock real"));
+}
+
+static void an_endless_loop_does_not_stop_the_clock(void **state)
+{
+    struct supervised *rig = *state;
+    supervised_shell(rig, 0, "while :; do :; done & sleep 7200; echo woke");
+    supervised_await(rig, "woke");
+    assert_int_equal(supervised_notes(rig, RECORD_INEXACT, "CPU time"), 1);
+    assert_int_equal(supervised_notes(rig, RECORD_INEXACT, "sped up"), 1);
+}
+
+static bool always(void *context G_GNUC_UNUSED)
+{
+    return true;
+}
+
+static void a_fake_that_stays_busy_gets_real_time(void **state)
+{
+    struct supervised *rig = *state;
+    world_add_probe(rig->world, always, rig);
+    supervised_shell(rig, 0, "sleep 0.05; echo woke");
+    supervised_await(rig, "woke");
+    assert_int_equal(supervised_notes(rig, RECORD_INEXACT, "query or request"), 1);
+}
+
+#define TEST(test) cmocka_unit_test_setup_teardown(test, start, stop)
+
+int main(int argc, char **argv)
+{
+    static const struct part parts[] = {
+        PART(has_a_clean_process),
+        PART(finishes_slowly),
+        PART(connects_to_the_fake),
+        PART(waits_for_a_disk),
+        {0},
+    };
+    supervised_run_part(parts, argc, argv);
+    signal(SIGPIPE, SIG_IGN);
+
+    const struct CMUnitTest either_clock[] = {
+        TEST(output_and_status_are_reported),
+        TEST(a_program_inherits_nothing_stray),
+        TEST(a_program_that_cannot_start_says_why),
+        TEST(a_worker_finishes_after_its_shell_has_died),
+        TEST(sigkill_reaches_a_daemon_and_spares_other_workers),
+        TEST(freeing_ends_programs_that_keep_forking),
+        TEST(a_flood_of_output_leaves_others_their_turn),
+        TEST(connections_are_traced_to_their_workers),
+    };
+    const struct CMUnitTest virtual_clock[] = {
+        TEST(shell_tools_are_on_the_clock),
+        TEST(an_unsupported_wait_is_named),
+        cmocka_unit_test_setup_teardown(an_endless_loop_does_not_stop_the_clock, start_impatient,
+                                        stop),
+        cmocka_unit_test_setup_teardown(a_fake_that_stays_busy_gets_real_time, start_impatient,
+                                        stop),
+    };
+    int failures = cmocka_run_group_tests(virtual_clock, NULL, NULL);
+    failures += cmocka_run_group_tests_name("virtual clock", either_clock, NULL, NULL);
+    real_clock = true;
+    return failures + cmocka_run_group_tests_name("real clock", either_clock, NULL, NULL);
+}
