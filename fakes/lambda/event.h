@@ -19,7 +19,7 @@ struct event_record {
 
 /* `message` is as ReceiveMessage gives it. */
 struct event_record *event_record_new(const json_t *message, const char *queue);
-void event_record_free(void *record);
+void event_record_free(void *data);
 
 /* How many of the first records fit in one event. */
 guint event_capacity(const GPtrArray *records);
