@@ -140,7 +140,7 @@ static bool start_virtual_clock(struct supervisor *supervisor, GError **error)
     pace->traffic = traffic_new(world, pace->notes);
     pace->neighbours = neighbours_new(pace->notes, pace->patience_ns);
     pace->tracer = tracer_new(world, supervisor->guard, pace->neighbours, error);
-    (void)detain;
+    world->hooks.detain = detain;
     return pace->tracer;
 }
 
