@@ -16,7 +16,7 @@
  * TCP's own timers (200 ms); past that, the client is waiting for something else, such as the
  * clock.
  */
-#define STALL_US (500 * G_TIME_SPAN_MILLISECOND)
+#define STALL_NS (500 * MILLISECOND)
 
 /* A connection keeps a buffer of up to this size for its next request. */
 #define BODY_KEPT_MAX ((size_t)16 << 10)
@@ -39,7 +39,7 @@ struct http_request {
     int worker;
     enum state state;
     GList link;          /* In the server's `moving` or `held`, as the state says. */
-    int64_t progress_us; /* Real time. */
+    int64_t progress_ns; /* Real time. */
     bool acknowledged;   /* Since that progress. */
     struct event closed; /* The client's FIN. */
     struct event reset;  /* While held. libevent reports an RST only as readability. */
@@ -72,6 +72,14 @@ struct http_server {
     GQueue held;
 };
 
+/* The coarse clock is good to a few milliseconds, and is read several times for each request. */
+static int64_t real_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
 static GQueue *list_of(struct http_request *request)
 {
     if (request->state == STATE_IDLE)
@@ -91,7 +99,7 @@ static void set_state(struct http_request *request, enum state state)
     }
 
     request->state = state;
-    request->progress_us = g_get_monotonic_time();
+    request->progress_ns = real_ns();
     request->acknowledged = false;
 
     if (state == STATE_HELD) {
@@ -106,7 +114,7 @@ static bool is_busy(void *context)
 {
     struct http_server *server = context;
     const struct http_request *latest = g_queue_peek_tail(&server->moving);
-    return latest && g_get_monotonic_time() - latest->progress_us < STALL_US;
+    return latest && real_ns() - latest->progress_ns < STALL_NS;
 }
 
 /* A client with Nagle's algorithm keeps the rest of its request until our delayed ACK, 40 ms. */

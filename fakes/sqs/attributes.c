@@ -1,5 +1,6 @@
 #include "fakes/sqs/attributes.h"
 
+#include "fakes/sqs/characters.h"
 #include "fakes/sqs/number.h"
 #include "fakes/sqs/operation.h"
 
@@ -10,21 +11,6 @@
 #define NUMBER_EXPONENT_MAX 126
 
 #define REFUSE(refusal, ...) refuse(refusal, SQS_INVALID_PARAMETER, __VA_ARGS__)
-
-bool find_bad_character(const char *text, size_t size, gunichar *found)
-{
-    for (const char *end = text + size; text < end; text = g_utf8_next_char(text)) {
-        gunichar c = (unsigned char)*text;
-        if (c >= 0x80)
-            c = g_utf8_get_char_validated(text, end - text);
-        if ((c < ' ' && c != '\t' && c != '\n' && c != '\r') || c == 0xFFFE || c == 0xFFFF ||
-            c > 0x10FFFF) {
-            *found = c > 0x10FFFF ? (unsigned char)*text : c;
-            return true;
-        }
-    }
-    return false;
-}
 
 static bool check_name(const char *name, struct refusal *refusal)
 {

@@ -21,8 +21,3 @@ char *attributes_pack(json_t *attributes);
 
 /* A new map of those that a receive's MessageAttributeNames ask for. */
 json_t *attributes_select(const char *packed, json_t *names);
-
-/* Finds the first character that SQS, like XML, does not allow in text. */
-bool find_bad_character(const char *text, size_t size, gunichar *found);
-
-#define ALLOWED_CHARACTERS "#x9 | #xA | #xD | [#x20-#xD7FF] | [#xE000-#xFFFD] | [#x10000-#x10FFFF]"

@@ -40,6 +40,5 @@ extern const struct codec query_codec;
 /* Query, for a client that sends "Accept: application/json". */
 extern const struct codec query_json_codec;
 
-/* For the codecs. */
-void json_append(GString *out, const json_t *value);
+/* The `decode` of both. */
 json_t *query_decode(const struct wire_request *request, char **action, struct refusal *refusal);

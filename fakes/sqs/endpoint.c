@@ -8,6 +8,7 @@ struct endpoint {
     struct sqs *sqs;
     struct exchanges exchanges;
     struct rng request_ids;
+    GString *reply; /* Kept, to save growing one for each request. */
 };
 
 /* One request, from its arrival to its answer. Its exchange owns it. */
@@ -59,7 +60,7 @@ static void answer(struct visit *visit)
     rng_uuid(&visit->endpoint->request_ids, request_id);
     struct wire_reply reply = {visit->action_name, request_id, op->output,
                                op->refusal.error ? &op->refusal : NULL};
-    g_autoptr(GString) body = g_string_sized_new(900);
+    GString *body = g_string_truncate(visit->endpoint->reply, 0);
     visit->codec->encode(&reply, body);
 
     /* SDKs that speak JSON take the error's code from this header, as they did from Query. */
@@ -263,10 +264,8 @@ static void begin_call(struct visit *visit, struct http_request *http)
 static void on_request(void *context, struct http_request *http)
 {
     struct endpoint *endpoint = context;
-    struct visit *visit = g_new0(struct visit, 1);
-    visit->endpoint = endpoint;
-    visit->op.sqs = endpoint->sqs;
-    visit->op.actor.worker = http_worker(http);
+    struct visit *visit = g_new(struct visit, 1);
+    *visit = (struct visit){.op = {endpoint->sqs, .actor.worker = http_worker(http)}, endpoint};
     if (!decode(visit, http)) {
         static const char unknown[] = "<UnknownOperationException/>\n";
         http_reply(http, 404, (const char *[]){"Content-Type", "text/xml", NULL}, unknown,
@@ -284,6 +283,7 @@ struct endpoint *endpoint_new(struct sqs *sqs, struct http_server *server)
     endpoint->sqs = sqs;
     endpoint->exchanges.world = sqs->world;
     endpoint->request_ids = rng_seeded(sqs->world->seed, "sqs requests");
+    endpoint->reply = g_string_new(NULL);
     http_server_route(server, "/", on_request, endpoint);
     return endpoint;
 }
@@ -293,5 +293,6 @@ void endpoint_free(struct endpoint *endpoint)
     if (!endpoint)
         return;
     exchanges_clear(&endpoint->exchanges);
+    g_string_free(endpoint->reply, true);
     g_free(endpoint);
 }

@@ -3,6 +3,7 @@
 
 #include "fakes/sqs/attributes.h"
 #include "fakes/sqs/batch.h"
+#include "fakes/sqs/characters.h"
 
 #define WRONG_QUEUE_TYPE "The request include parameter that is not valid for this queue type."
 
@@ -56,10 +57,7 @@ static bool check_contents(struct operation *op, json_t *entry)
     const json_t *body = json_object_get(entry, "MessageBody");
     gunichar bad;
     if (find_bad_character(json_string_value(body), json_string_length(body), &bad))
-        return refuse(&op->refusal, SQS_INVALID_CONTENTS,
-                      "Invalid binary character '#x%X' was found in the message body, the set of "
-                      "allowed characters is " ALLOWED_CHARACTERS ".",
-                      bad);
+        return refuse_bad_body(&op->refusal, bad);
     if (!attributes_check(json_object_get(entry, "MessageAttributes"), &op->refusal) ||
         !attributes_check_system(json_object_get(entry, "MessageSystemAttributes"), &op->refusal))
         return false;

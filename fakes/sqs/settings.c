@@ -1,7 +1,7 @@
 #include "fakes/sqs/settings.h"
 
 #include "fakes/sqs/actions.h"
-#include "fakes/sqs/attributes.h"
+#include "fakes/sqs/characters.h"
 #include "fakes/sqs/policy.h"
 
 #define KEY_REUSE_DEFAULT "300"

@@ -1,0 +1,28 @@
+#include "fakes/sqs/characters.h"
+
+bool find_bad_character(const char *text, size_t size, gunichar *found)
+{
+    for (const char *end = text + size; text < end;) {
+        unsigned char byte = *text;
+        if (byte >= ' ' && byte < 0x80) {
+            text++;
+            continue;
+        }
+        gunichar c = byte < ' ' ? byte : g_utf8_get_char_validated(text, end - text);
+        if ((c < ' ' && c != '\t' && c != '\n' && c != '\r') || c == 0xFFFE || c == 0xFFFF ||
+            c > 0x10FFFF) {
+            *found = c > 0x10FFFF ? byte : c;
+            return true;
+        }
+        text = g_utf8_next_char(text);
+    }
+    return false;
+}
+
+bool refuse_bad_body(struct refusal *refusal, gunichar character)
+{
+    return refuse(refusal, SQS_INVALID_CONTENTS,
+                  "Invalid binary character '#x%X' was found in the message body, the set of "
+                  "allowed characters is " ALLOWED_CHARACTERS ".",
+                  character);
+}
