@@ -137,7 +137,7 @@ static char *read_token(struct operation *op)
     g_autofree char *text = g_strndup((const char *)bytes, size);
     if (text && g_str_has_prefix(text, TOKEN_PREFIX))
         return g_strdup(text + strlen(TOKEN_PREFIX));
-    refuse(&op->refusal, SQS_INVALID_PARAMETER, "Invalid NextToken value.");
+    refuse(&op->refusal, SQS_INVALID_PARAMETER, "Invalid or expired next token.");
     return NULL;
 }
 

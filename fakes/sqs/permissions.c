@@ -4,9 +4,6 @@
 #include "fakes/sqs/policy.h"
 #include "fakes/sqs/settings.h"
 
-#define ACTIONS_MAX 7
-#define ACCOUNT_LENGTH 12
-
 static bool check_action(struct operation *op, const char *name)
 {
     static const char *const for_owners[] = {
@@ -24,7 +21,7 @@ static bool check_action(struct operation *op, const char *name)
 
 static bool check_account(struct operation *op, const char *id)
 {
-    return (strlen(id) == ACCOUNT_LENGTH && strspn(id, G_CSET_DIGITS) == ACCOUNT_LENGTH) ||
+    return policy_is_account(id) ||
            refuse(&op->refusal, SQS_INVALID_PARAMETER,
                   "Value [%s] for parameter PrincipalId is invalid. Reason: Unable to verify.", id);
 }
@@ -44,25 +41,24 @@ static bool check_grant(struct operation *op, const char *label, json_t *account
 {
     if (!is_plain_name(label, strlen(label)))
         return refuse_value(&op->refusal, SQS_INVALID_PARAMETER, "Label", label, PLAIN_NAME_RULE);
-    if (json_array_size(actions) > ACTIONS_MAX)
+    if (json_array_size(actions) > POLICY_ACTIONS_MAX)
         return refuse(&op->refusal, SQS_OVER_LIMIT,
                       "%zu Actions were found, maximum allowed is %d. ", json_array_size(actions),
-                      ACTIONS_MAX);
+                      POLICY_ACTIONS_MAX);
     if (json_array_size(accounts) == 0)
         return check_account(op, "");
     return check_each(op, accounts, check_account) && check_each(op, actions, check_action);
 }
 
-/* Each item between a prefix and a suffix. A policy writes a list of one as that one. */
-static json_t *wrap_each(const char *prefix, json_t *list, const char *suffix)
+/* Each item after a prefix. A policy writes a list of one as that one. */
+static json_t *prefix_each(const char *prefix, json_t *list)
 {
-    json_auto_t *wrapped = json_array();
+    json_auto_t *prefixed = json_array();
     size_t index;
     json_t *item;
     json_array_foreach (list, index, item)
-        json_array_append_new(wrapped,
-                              json_sprintf("%s%s%s", prefix, json_string_value(item), suffix));
-    return json_incref(json_array_size(wrapped) == 1 ? json_array_get(wrapped, 0) : wrapped);
+        json_array_append_new(prefixed, json_sprintf("%s%s", prefix, json_string_value(item)));
+    return json_incref(json_array_size(prefixed) == 1 ? json_array_get(prefixed, 0) : prefixed);
 }
 
 /* The queue's policy or a new one, always with a list of statements. The caller frees it. */
@@ -109,9 +105,9 @@ bool add_permission(struct operation *op)
         return refuse_value(&op->refusal, SQS_INVALID_NOW, "Label", label, "Already exists.");
     json_array_append_new(json_object_get(policy, "Statement"),
                           json_pack("{s:s, s:s, s:{s:o}, s:o, s:s}", "Sid", label, "Effect",
-                                    "Allow", "Principal", "AWS",
-                                    wrap_each("arn:aws:iam::", accounts, ":root"), "Action",
-                                    wrap_each("SQS:", actions, ""), "Resource", op->queue->arn));
+                                    "Allow", "Principal", "AWS", prefix_each("", accounts),
+                                    "Action", prefix_each("SQS:", actions), "Resource",
+                                    op->queue->arn));
     return save(op, policy);
 }
 

@@ -1,6 +1,12 @@
 #include "fakes/sqs/policy.h"
 
+#define POLICY_SIZE_MAX 8192
 #define STATEMENTS_MAX 20
+#define CONDITIONS_MAX 10
+#define PRINCIPALS_MAX 50
+#define TOO_MANY "were found in a statement from the submitted policy, max allowed is"
+#define ACCOUNT_LENGTH 12
+
 #define MAX_RECEIVES_MAX 1000
 #define ALLOWED_SOURCES_MAX 10
 #define ALLOW_POLICY_FAILED "Amazon SQS can't create the redrive allow policy"
@@ -26,29 +32,90 @@ json_t *policy_of(const json_t *attributes, const char *name)
     return text ? json_loads(text, 0, NULL) : NULL;
 }
 
-static bool check_access(struct operation *op, json_t *policy)
+/* A policy writes a list of one as that one. */
+static size_t count_of(const json_t *items)
+{
+    return json_is_array(items) ? json_array_size(items) : items != NULL;
+}
+
+static size_t count_within(json_t *map, size_t (*count)(const json_t *member))
+{
+    size_t total = 0;
+    const char *name;
+    json_t *member;
+    json_object_foreach (map, name, member)
+        total += count(member);
+    return total;
+}
+
+static bool check_statement(struct operation *op, json_t *statement)
+{
+    size_t actions = count_of(json_object_get(statement, "Action"));
+    size_t conditions = count_within(json_object_get(statement, "Condition"), json_object_size);
+    size_t principals = count_within(json_object_get(statement, "Principal"), count_of);
+    if (!json_is_object(statement))
+        return refuse_attribute(&op->refusal, "Policy", NULL);
+    if (actions > POLICY_ACTIONS_MAX)
+        return refuse(&op->refusal, SQS_OVER_LIMIT, "%zu actions " TOO_MANY " %d", actions,
+                      POLICY_ACTIONS_MAX);
+    if (conditions > CONDITIONS_MAX)
+        return refuse(&op->refusal, SQS_OVER_LIMIT, "%zu conditions " TOO_MANY " %d", conditions,
+                      CONDITIONS_MAX);
+    return principals <= PRINCIPALS_MAX ||
+           refuse(&op->refusal, SQS_INVALID_ATTRIBUTE_VALUE,
+                  "Invalid value for the parameter %zu principals " TOO_MANY " %d.", principals,
+                  PRINCIPALS_MAX);
+}
+
+bool policy_is_account(const char *text)
+{
+    return text && strlen(text) == ACCOUNT_LENGTH && strspn(text, G_CSET_DIGITS) == ACCOUNT_LENGTH;
+}
+
+/* SQS reports an account's number as the ARN of its root. */
+static void spell_out_accounts(json_t *statement)
+{
+    json_t *accounts = json_object_get(json_object_get(statement, "Principal"), "AWS");
+    for (size_t i = 0; i < count_of(accounts); i++) {
+        json_t *account = json_is_array(accounts) ? json_array_get(accounts, i) : accounts;
+        if (policy_is_account(json_string_value(account))) {
+            g_autofree char *arn =
+                g_strdup_printf("arn:aws:iam::%s:root", json_string_value(account));
+            json_string_set(account, arn);
+        }
+    }
+}
+
+static bool normalize_access(struct operation *op, json_t *policy)
 {
     json_t *statements = json_object_get(policy, "Statement"), *statement;
-    if (json_is_object(statements)) {
+    if (!json_is_object(policy))
+        return refuse_attribute(&op->refusal, "Policy", NULL);
+    if (statements && !json_is_array(statements)) {
         statements = json_pack("[O]", statements);
         json_object_set_new(policy, "Statement", statements);
     }
-    bool valid = json_is_object(policy) && (!statements || json_is_array(statements));
+    if (json_array_size(statements) > STATEMENTS_MAX)
+        return refuse(&op->refusal, SQS_OVER_LIMIT,
+                      "%zu Statements were found, maximum allowed is %d. ",
+                      json_array_size(statements), STATEMENTS_MAX);
     size_t index;
-    json_array_foreach (statements, index, statement)
-        valid = valid && json_is_object(statement);
-    if (!valid)
-        return refuse_attribute(&op->refusal, "Policy", NULL);
-    return json_array_size(statements) <= STATEMENTS_MAX ||
-           refuse(&op->refusal, SQS_OVER_LIMIT,
-                  "%zu Statements were found, maximum allowed is %d. ", json_array_size(statements),
-                  STATEMENTS_MAX);
+    json_array_foreach (statements, index, statement) {
+        if (!check_statement(op, statement))
+            return false;
+        spell_out_accounts(statement);
+    }
+    return true;
 }
 
 char *policy_read_access(struct operation *op, const char *arn G_GNUC_UNUSED, const char *text)
 {
+    if (strlen(text) > POLICY_SIZE_MAX) {
+        refuse(&op->refusal, SQS_OVER_LIMIT, "Submitted policy is over max allowed size.");
+        return NULL;
+    }
     json_auto_t *policy = json_loads(text, 0, NULL);
-    return check_access(op, policy) ? json_dumps(policy, JSON_COMPACT) : NULL;
+    return normalize_access(op, policy) ? json_dumps(policy, JSON_COMPACT) : NULL;
 }
 
 static json_t *grants_of(const json_t *attributes)
@@ -110,7 +177,7 @@ static bool check_redrive_target(struct operation *op, const char *text, const c
                             "Dead letter target does not exist.");
     if (dlq->fifo != g_str_has_suffix(arn, ".fifo"))
         return REFUSE_REDRIVE(op, text,
-                              "Dead-letter queue must be same type of queue as the source.");
+                              "Dead-letter queue must be same type of queue as the source..");
     return queue_admits(dlq, arn) ||
            refuse(&op->refusal, SQS_INVALID_NOW,
                   "Value RedrivePolicy(maxReceiveCount=%d, deadLetterTargetArn=%s) for parameter "

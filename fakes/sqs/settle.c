@@ -17,6 +17,15 @@ static bool refuse_stale(struct operation *op, json_t *entry, const char *reason
                         member_text(entry, "ReceiptHandle"), "%s.", reason);
 }
 
+/* SQS quotes a handle only if it is Base64. */
+static bool refuse_malformed(struct operation *op, const char *handle)
+{
+    if (handle[strspn(handle, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+/=")])
+        return refuse_as(&op->refusal, sqs_error_of(SQS_INVALID_HANDLE));
+    return refuse(&op->refusal, SQS_INVALID_HANDLE,
+                  "The input receipt handle \"%s\" is not a valid receipt handle.", handle);
+}
+
 /*
  * Sets *message to NULL if it is gone. A standard queue honours any handle that it gave out for a
  * message; a FIFO queue only the latest, and only until its timeout.
@@ -28,8 +37,7 @@ static bool find_message(struct operation *op, json_t *entry, struct message **m
     const char *handle = member_text(entry, "ReceiptHandle");
     struct receipt receipt;
     if (!receipt_decode(handle, &receipt))
-        return refuse(&op->refusal, SQS_INVALID_HANDLE,
-                      "The input receipt handle \"%s\" is not a valid receipt handle.", handle);
+        return refuse_malformed(op, handle);
     if (receipt.queue != op->queue->serial)
         return refuse(&op->refusal, SQS_UNUSABLE_HANDLE,
                       "The receipt handle \"%s\" is not valid for this queue.", handle);

@@ -268,6 +268,8 @@ def test_a_handle_must_be_whole_and_from_this_queue(sqs):
         message = f'The input receipt handle "{bad}" is not a valid receipt handle.'
         with refused("ReceiptHandleIsInvalid", message, 404):
             sqs.DeleteMessage(QueueUrl=url, ReceiptHandle=bad)
+    with refused("ReceiptHandleIsInvalid", "The input receipt handle is invalid.", 404):
+        sqs.DeleteMessage(QueueUrl=url, ReceiptHandle="not-base-64")
     message = f'The receipt handle "{handle}" is not valid for this queue.'
     with refused("ReceiptHandleIsInvalid", message, 404):
         sqs.DeleteMessage(QueueUrl=sqs.create("other"), ReceiptHandle=handle)

@@ -146,7 +146,7 @@ def test_queues_are_listed_by_prefix_and_in_pages(sqs):
         "1 and 1000.",
     ):
         sqs.ListQueues(MaxResults=1001)
-    with refused("InvalidParameterValue", "Invalid NextToken value."):
+    with refused("InvalidParameterValue", "Invalid or expired next token."):
         sqs.ListQueues(MaxResults=1, NextToken="nonsense")
 
 
@@ -232,7 +232,7 @@ def test_a_bad_redrive_policy_is_refused_with_its_reason(sqs):
         (None, 1, "Redrive policy does not contain mandatory attribute: deadLetterTargetArn."),
         ("dummy", 1, "Invalid value for deadLetterTargetArn."),
         (ARN + "absent", 1, "Dead letter target does not exist."),
-        (dead + ".fifo", 1, "Dead-letter queue must be same type of queue as the source."),
+        (dead + ".fifo", 1, "Dead-letter queue must be same type of queue as the source.."),
         (dead.replace("us-", "eu-"), 1, "Dead-letter target must be in same region as the source."),
         (dead.replace("12", "00"), 1, "Dead-letter target owner should be same as the source."),
         (
@@ -331,6 +331,22 @@ def test_permissions_edit_the_policy(sqs):
     assert sqs.attributes(url, "Policy") == {}
     with invalid("Label", "one", "can't find label."):
         sqs.RemovePermission(QueueUrl=url, Label="one")
+
+
+def test_a_policy_has_its_limits(sqs):
+    url = sqs.create(Policy={"Statement": {"Principal": {"AWS": ACCOUNT}}})
+    statement = {"Principal": {"AWS": f"arn:aws:iam::{ACCOUNT}:root"}}
+    assert json.loads(sqs.attributes(url)["Policy"]) == {"Statement": [statement]}
+    found = "were found in a statement from the submitted policy, max allowed is"
+    for statement, message in [
+        ({"Sid": "x" * 8192}, "Submitted policy is over max allowed size."),
+        ({"Action": list("abcdefgh")}, f"8 actions {found} 7"),
+        ({"Condition": {"Bool": dict.fromkeys("abcdefghijk", 1)}}, f"11 conditions {found} 10"),
+    ]:
+        with refused("OverLimit", message, 403):
+            sqs.configure(url, Policy={"Statement": statement})
+    with bad_attribute(f"51 principals {found} 50"):
+        sqs.configure(url, Policy={"Statement": {"Principal": {"AWS": [ACCOUNT] * 51}}})
 
 
 def test_bad_permissions_are_refused(sqs):

@@ -5,14 +5,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import support
+from manual import examples
 from serving import serving
-from support import NEW_PYTHON, environment
+
 
 HERE = Path(__file__).parent
 
 
 def run(*command, **variables):
-    env = environment(**variables)
+    env = support.environment(**variables)
     return subprocess.run(command, env=env, capture_output=True, text=True, cwd=HERE)
 
 
@@ -32,7 +34,7 @@ def test_the_aws_cli_sends_receives_and_reports_errors():
 @pytest.mark.extra
 @pytest.mark.parametrize("subject", ["queues", "messages", "fifo", "moves", "faults"])
 def test_todays_boto3_passes_the_same_tests(subject):
-    done = run(NEW_PYTHON, "-m", "pytest", "-q", "-k", "boto3", f"test_sqs_{subject}.py")
+    done = run(support.NEW_PYTHON, "-m", "pytest", "-q", "-k", "boto3", f"test_sqs_{subject}.py")
     assert done.returncode == 0, done.stdout
 
 
@@ -41,3 +43,13 @@ def test_the_javascript_sdk():
     with serving("--no-mysql") as server:
         done = run("node", "sqs_js/sqs.test.js", **server.variables)
     assert done.returncode == 0 and "fail 0" in done.stdout, done.stdout + done.stderr
+
+
+def test_the_example_in_the_docs_sends_and_receives():
+    with serving("--no-mysql") as server:
+        done = run("python3", "-c", examples("sqs.md")["roundtrip.py"], **server.variables)
+    assert done.stdout == "o1\n", done.stderr
+
+
+def test_the_scenario_in_the_docs_passes(tmp_path):
+    support.run(examples("sqs.md")["duplicate.yaml"], tmp_path).passed()
