@@ -55,6 +55,10 @@ bool csv_has_bodies(const struct csv *csv)
 
 static bool is_header(const struct csv *csv, bool last_try)
 {
+    /* A line of code in a trace, such as log(level, msg, args), is not one. */
+    for (guint i = 0; i < csv->names->len; i++)
+        if (!g_regex_match_simple("^[^=()]*( \\(.*\\))?$", csv->names->pdata[i], G_REGEX_RAW, 0))
+            return false;
     if (csv->names->len == 1)
         return last_try && strcmp(csv->names->pdata[0], "@message") == 0;
     return has_column(csv, FIELD_TEXT) || has_column(csv, FIELD_TIME) || csv_has_bodies(csv);

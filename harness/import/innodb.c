@@ -22,6 +22,7 @@ struct innodb {
     int64_t at_ms;
 
     bool in_statement;
+    int64_t statement_record;
     size_t margin; /* What a collector such as Docker puts before each line. */
 
     /* SHOW ENGINE INNODB STATUS repeats the latest report, which the error log has too. */
@@ -135,6 +136,7 @@ bool innodb_take(struct innodb *innodb, const struct line *line, const struct ma
         party->undo_entries = match->n;
     } else if (clue == CLUE_THREAD) {
         innodb->in_statement = party->statement->len == 0;
+        innodb->statement_record = line->record;
         innodb->margin = match->start;
     } else if (clue == CLUE_LOCK && !party->table) {
         party->table = g_strdup(match->subject);
@@ -150,6 +152,7 @@ bool innodb_take_statement(struct innodb *innodb, const struct line *line)
 {
     static const char *const ends[] = {"*** ",  "RECORD LOCKS", "TABLE LOCK",    "[Note]",
                                        "[Warn", "[ERROR]",      "Trx read view", ", ACTIVE "};
+    innodb->in_statement &= ABS(line->record - innodb->statement_record) <= STATEMENT_RECORDS;
     for (size_t i = 0; innodb->in_statement && i < G_N_ELEMENTS(ends); i++)
         innodb->in_statement = !strstr(line->text, ends[i]);
     if (!innodb->in_statement)

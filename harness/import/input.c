@@ -121,8 +121,9 @@ json_t *input_decode(const struct input *input, const struct input_record *recor
     if (record->form == INPUT_TEXT)
         return NULL;
     g_autofree char *text = g_utf8_make_valid(record->text, (gssize)record->size);
-    return record->form == INPUT_CSV ? csv_row(input->csv, text)
-                                     : json_loads(text, JSON_DECODE_INT_AS_REAL, NULL);
+    return record->form == INPUT_CSV
+               ? csv_row(input->csv, text)
+               : json_loads(text, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
 }
 
 bool input_has_bodies(const struct input *input)

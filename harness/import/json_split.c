@@ -37,10 +37,12 @@ static bool opens_objects(const char *bracket)
 static const char *scan(const char *start, int depth, bool envelope)
 {
     const char *key = NULL;
-    for (const char *at = start; at && *at && at - start < INPUT_MAX_RECORD; at += at != NULL) {
+    for (const char *at = start; *at && at - start < INPUT_MAX_RECORD; at++) {
         if (*at == '"') {
             key = at;
             at = string_end(at);
+            if (!at)
+                return NULL;
         } else if (*at == '{' || *at == '[') {
             if (envelope && depth == 1 && holds_events(key) && opens_objects(at))
                 return at;

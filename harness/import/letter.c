@@ -43,19 +43,22 @@ static double read_number(json_t *object, enum field field)
 }
 
 /* Many logs have a `body`. Only SQS gives it a capital, or a message id beside it. */
-static const char *find_body(json_t *object)
+static bool is_message(json_t *object, const char *body)
 {
-    bool is_sqs = field_get(object, FIELD_MESSAGE_ID) || json_object_get(object, "Body");
-    return is_sqs && !field_get(object, FIELD_TEXT) ? field_text(object, FIELD_BODY) : NULL;
+    if (field_get(object, FIELD_TEXT))
+        return false;
+    return json_object_get(object, "ReceiptHandle") ||
+           (body && (field_get(object, FIELD_MESSAGE_ID) || json_object_get(object, "Body")));
 }
 
 bool letter_take(json_t *object, struct incident *incident)
 {
-    const char *body = find_body(object);
-    if (!body || !*body)
+    const char *body = field_text(object, FIELD_BODY);
+    if (!is_message(object, body))
         return false;
-    if (strlen(body) > BODY_MAX_BYTES) {
-        incident_remark(incident, "Left out: messages larger than SQS allows.");
+    size_t size = json_string_length(field_get(object, FIELD_BODY));
+    if (!body || size == 0 || size > BODY_MAX_BYTES || strlen(body) != size) {
+        incident_remark(incident, "Left out: messages with no body, or one that SQS would refuse.");
         return true;
     }
 

@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* How many records a statement can run on for. Past that, lines may have been left out. */
+#define STATEMENT_RECORDS 24
+
 struct line {
     const char *text;
     int64_t record;  /* Which line, row or event of the file it came from. */

@@ -5,7 +5,8 @@
 
 #define LONGEST_PATTERN 120
 
-/* Loggers print a statement's line breaks as escapes, and end one that they cut with dots. */
+/* Loggers print a statement's line breaks and quotes as escapes, and end one that they cut with
+ * dots. */
 static GString *unescape(const char *statement)
 {
     GString *text = g_string_new(statement);
@@ -16,6 +17,9 @@ static GString *unescape(const char *statement)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(escapes); i++)
         g_string_replace(text, escapes[i][0], escapes[i][1], 0);
+    const char *quote = strpbrk(text->str, "'\"");
+    if (quote && quote > text->str && quote[-1] == '\\')
+        g_string_replace(text, (char[]){'\\', *quote, '\0'}, (char[]){*quote, '\0'}, 0);
     const char *dots = strstr(text->str, "...");
     if (dots) {
         while (dots > text->str && !g_ascii_isspace(*dots))

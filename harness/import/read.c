@@ -8,9 +8,8 @@
 #include "harness/import/input.h"
 #include "harness/import/traces.h"
 
-/* Records kept on each side of a find: enough for its time, or for the rest of a statement. */
+/* Records kept on each side of a find: enough to give its time. */
 #define NEIGHBOURS 2
-#define STATEMENT_NEIGHBOURS 24
 #define LONGEST_NEIGHBOUR (16 << 10)
 
 struct neighbour {
@@ -23,7 +22,7 @@ struct reader {
     struct matcher *matcher;
     struct traces *traces;
     GString *text;
-    struct neighbour recent[STATEMENT_NEIGHBOURS]; /* By record number, in a ring. */
+    struct neighbour recent[STATEMENT_RECORDS]; /* By record number, in a ring. */
 
     /* Of the file in hand. */
     struct input *input;
@@ -60,7 +59,7 @@ static void keep(struct reader *reader, const struct input_record *record, int64
 static void keep_earlier(struct reader *reader, int64_t first, int64_t number)
 {
     for (int64_t earlier = MAX(first, reader->kept_until + 1); earlier < number; earlier++) {
-        const struct neighbour *it = &reader->recent[earlier % STATEMENT_NEIGHBOURS];
+        const struct neighbour *it = &reader->recent[earlier % STATEMENT_RECORDS];
         keep(reader, &(struct input_record){it->form, it->text->str, it->text->len}, earlier);
     }
 }
@@ -70,7 +69,7 @@ static void take_record(struct reader *reader, const struct input_record *record
     int64_t number = ++reader->incident->records;
     marks found = matcher_candidates(reader->matcher, record->text, record->size);
     if (found) {
-        int reach = found & matcher_long_rows(reader->matcher) ? STATEMENT_NEIGHBOURS : NEIGHBOURS;
+        int reach = found & matcher_long_rows(reader->matcher) ? STATEMENT_RECORDS : NEIGHBOURS;
         keep_earlier(reader, number - reach, number);
         reader->keep_until = MAX(reader->keep_until, number + reach);
     }
@@ -78,7 +77,7 @@ static void take_record(struct reader *reader, const struct input_record *record
         keep(reader, record, number);
         return;
     }
-    struct neighbour *slot = &reader->recent[number % STATEMENT_NEIGHBOURS];
+    struct neighbour *slot = &reader->recent[number % STATEMENT_RECORDS];
     slot->form = record->form;
     g_string_append_len(g_string_truncate(slot->text, 0), record->text,
                         (gssize)MIN(record->size, LONGEST_NEIGHBOUR));
@@ -125,14 +124,14 @@ struct incident *import_read(const char *const *paths, GError **error)
 {
     struct reader reader = {incident_new(), matcher_new(), .text = g_string_new(NULL)};
     reader.traces = traces_new(reader.matcher, reader.incident);
-    for (size_t i = 0; i < STATEMENT_NEIGHBOURS; i++)
+    for (size_t i = 0; i < STATEMENT_RECORDS; i++)
         reader.recent[i].text = g_string_new(NULL);
 
     bool sound = true;
     for (; sound && *paths; paths++)
         sound = read_log(&reader, *paths, error);
 
-    for (size_t i = 0; i < STATEMENT_NEIGHBOURS; i++)
+    for (size_t i = 0; i < STATEMENT_RECORDS; i++)
         g_string_free(reader.recent[i].text, TRUE);
     g_string_free(reader.text, TRUE);
     traces_free(reader.traces);

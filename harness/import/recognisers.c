@@ -119,7 +119,9 @@ const struct recogniser recognisers[] = {
      .regex = "\\b(?:sql|query)(?:: |=)(['\"`])(?<subject>(?:\\\\.|(?!\\1).)*+)\\1(?<open> \\+$)?",
      .next_line = "^\\s*(['\"`])(?<subject>.*)\\1(?<open> \\+$)?"},
     {SUBJECT(SQL), .needles = {"(sql: ", ", sql: "},
-     .regex = "\\((?:Connection: [^()]*?, )?SQL: (?<subject>(?:[^()]++|\\((?&subject)\\))*+)"},
+     .regex = "\\((?:Connection: [^()]*?, )?SQL: "
+              /* Laravel puts the values in with no quotes, so only the head is of use. */
+              "(?<subject>(?:(?! set | where )[^()]|\\([^()]*\\))*+)"},
     {SUBJECT(SQL), .needles = {"[select ", "[insert ", "[update ", "[delete "},
      .regex = "(?:SQL|\\]) \\[(?<subject>" STATEMENT "[^\\]]*)"},
     {SUBJECT(SQL), .needles = {" - er_", " - deadlock found", " - lock wait timeout"},
@@ -148,7 +150,7 @@ const struct recogniser recognisers[] = {
 
     {CLUE_TRACE, .needles = {"traceback (most", "direct cause of", "caused by", "stack trace:"}},
     {CLUE_AFTERMATH, .needles = {"during handling of the above"}},
-    {CLUE_BODY, .needles = {"body\":", "body\" :", "body\\\":", "body\"\":"}},
+    {CLUE_BODY, .needles = {"receipthandle","body\":", "body\" :", "body\\\":", "body\"\":"}},
 
     {CLUE_PARTY, .needles = {") transaction:"}, .regex = "\\*\\*\\* \\((?<n>\\d+)\\) TRANSACTION:"},
     {CLUE_TRANSACTION, .needles = {", active "},

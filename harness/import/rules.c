@@ -36,6 +36,8 @@ static void describe_times(const struct tally *tally, GString *note)
 static void describe(const struct tally *tally, GString *note)
 {
     describe_times(tally, note);
+    if (tally->stamps > 1 && tally->earliest_ms[0] < STAMP_DAY_MS)
+        g_string_append(note, "Guess: all on one day, since the dates are missing or ambiguous.\n");
     if (tally->calls > tally->count)
         g_string_append_printf(note, "With the SDK's own retries, that is %" PRId64 " calls.\n",
                                tally->calls);

@@ -57,6 +57,7 @@ struct traces {
     /* A statement of several lines. */
     const struct recogniser *open_row;
     GString *open_statement;
+    int64_t open_record;
     size_t margin;
 };
 
@@ -148,7 +149,8 @@ static bool continue_statement(struct traces *traces, const struct line *line)
         return false;
     const char *text = line->text + (line->is_stamped ? strnlen(line->text, traces->margin) : 0);
     struct match match;
-    bool matches = (traces->margin > 0 || !line->is_stamped) &&
+    bool matches = ABS(line->record - traces->open_record) <= STATEMENT_RECORDS &&
+                   (traces->margin > 0 || !line->is_stamped) &&
                    matcher_continue(traces->matcher, traces->open_row, text, &match);
     if (matches)
         g_string_append_printf(traces->open_statement, "\n%s", match.subject);
@@ -283,6 +285,7 @@ static void take_reading(struct traces *traces, const struct line *line, struct 
     take_subject(traces, target, g_steal_pointer(&subject));
     if (named->open) {
         traces->open_row = named->row;
+        traces->open_record = line->record;
         traces->margin = line->is_stamped && !reading->failure.row ? named->start : 0;
         g_string_assign(traces->open_statement, named->subject);
     }

@@ -26,7 +26,10 @@ static const char *pick_word(struct tree *tree, const struct node *node, const c
 
 static const char *read_sql_pattern(struct tree *tree, const struct node *node)
 {
-    const char *text = value_text(tree, node, "sql", "*");
+    /* A statement that was copied from a web page may have no-break spaces. */
+    g_autoptr(GString) typed = g_string_new(value_text(tree, node, "sql", "*"));
+    g_string_replace(typed, "\xC2\xA0", " ", 0);
+    char *text = memcpy(tree_alloc(tree, typed->len + 1), typed->str, typed->len + 1);
     g_autoptr(GError) problem = NULL;
     sql_pattern_free(sql_pattern_new(text, &problem));
     if (problem)

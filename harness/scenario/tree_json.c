@@ -21,8 +21,12 @@ static bool is_json(struct tree *tree, const char *text, size_t size, bool requi
         tree_fail(tree, line, "nesting is deeper than the limit of %d levels", TREE_MAX_DEPTH);
     else if (json_error_code(&problem) == json_error_invalid_utf8)
         tree_fail(tree, line, "this is not UTF-8 text; save the file as UTF-8");
+    else if (size == 0)
+        tree_fail(tree, line, "the file is empty");
     else
-        tree_fail(tree, line, "not valid JSON: %s", problem.text);
+        tree_fail(tree, line, "not valid JSON: %s%s", problem.text,
+                  g_str_has_suffix(problem.text, "'/'") ? "; JSON has no comments, but YAML does"
+                                                        : "");
     return false;
 }
 

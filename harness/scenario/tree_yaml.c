@@ -114,14 +114,14 @@ static char *copy_line(const char *text, size_t size, size_t line)
 }
 
 /* libyaml names the rule of its grammar that broke. This names what people usually did. */
-static const char *advice_for(const char *line)
+static const char *advice_for(const char *line, const char *text, size_t size)
 {
     static const struct {
         const char *pattern;
         const char *advice;
     } mistakes[] = {
         {"^[ -]*\t", "; indent with spaces, not tabs"},
-        {"\xC2\xA0", "; the line has a no-break space where a plain one is needed"},
+        {"^```", "; remove the Markdown fence"},
         {"[:,\\[] *[^\"' ]*\\$\\{", "; inside { } or [ ], quote text that has ${...}"},
         {"[:,\\[-] +[*`@%]", "; quote text that starts with *, `, @ or %"},
         {"\"[^\"]*\\\\[^\"\\\\nt]", "; put text with backslashes in single quotes"},
@@ -130,6 +130,9 @@ static const char *advice_for(const char *line)
     for (size_t i = 0; i < G_N_ELEMENTS(mistakes); i++)
         if (g_regex_match_simple(mistakes[i].pattern, line, G_REGEX_RAW, 0))
             return mistakes[i].advice;
+    /* Such a space makes two lines one, so libyaml stops at a later line. */
+    if (memmem(text, size, "\xC2\xA0", 2))
+        return "; the file has no-break spaces, which YAML does not count as spaces";
     return "; check the indentation, brackets and quotes";
 }
 
@@ -150,7 +153,7 @@ static void report(struct tree *tree, const yaml_parser_t *parser, const char *t
             : g_strdup("");
     line[strnlen(line, 1000)] = '\0';
     tree_fail(tree, (int)parser->problem_mark.line + 1, "not valid YAML: %s%s%s", parser->problem,
-              context, advice_for(line));
+              context, advice_for(line, text, size));
 }
 
 void tree_read_yaml(struct tree *tree, const char *text, size_t size)

@@ -12,11 +12,14 @@ struct walk {
     GHashTable *seen; /* Folders, by real path: links may lead in a circle. */
 };
 
-static bool has_extension(const char *name)
+static bool is_candidate(const char *name)
 {
+    /* Their keys are the names of packages and scripts, and so can be anything. */
+    static const char *const manifests[] = {"package.json", "package-lock.json", "composer.json",
+                                            NULL};
     static const char *const extensions[] = {".yaml", ".yml", ".json", NULL};
     const char *dot = strrchr(name, '.');
-    return dot && word_find(dot, extensions) != NO_WORD;
+    return dot && word_find(dot, extensions) != NO_WORD && !g_strv_contains(manifests, name);
 }
 
 static bool is_skipped_folder(const char *path, const char *name)
@@ -44,7 +47,7 @@ static bool visit(struct walk *walk, const char *folder, const char *name, GErro
         return is_skipped_folder(path, name) || visit_folder(walk, path, error);
 
     /* A broken link is listed, so that reading it reports it. */
-    if (has_extension(name) && (!exists || S_ISREG(status.st_mode)))
+    if (is_candidate(name) && (!exists || S_ISREG(status.st_mode)))
         g_ptr_array_add(walk->files, g_steal_pointer(&path));
     return true;
 }

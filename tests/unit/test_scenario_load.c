@@ -118,12 +118,12 @@ static void words_are_read_as_people_type_them(void **state G_GNUC_UNUSED)
 {
     assert_alike(
         "\xEF\xBB\xBFQueues: {main: {maxReceives: 3.0, FIFO: Yes}}\r\nFAULTS:\r\n"
-        "- {SQL: a, Fail: Lock Wait, wait: 0.1 S, times: ALWAYS}\r\n"
+        "- {SQL: a\u00A0z, Fail: Lock Wait, wait: 0.1 S, times: ALWAYS}\r\n"
         "- {sqs: send_message, fail: nonexistentqueue, chance: 25 %}\r\n"
         "- {http: Payment, method: post, path: x, fail: '503', retry-after: 2 minutes}\r\n"
         "actions: {at: Idle, signal: term}\r\nexpect: {delays: 1 s .. 2 s, dlq: 1_000}\r\n",
         "queues: {main: {max_receives: 3, fifo: true}}\nfaults:\n"
-        "- {sql: a, fail: lock_wait, wait: 100ms, times: always}\n"
+        "- {sql: a z, fail: lock_wait, wait: 100ms, times: always}\n"
         "- {sqs: SendMessage, fail: AWS.SimpleQueueService.NonExistentQueue, chance: 0.25}\n"
         "- {http: payment, method: POST, path: /x, fail: 503, retry_after: 120s}\n"
         "actions: [{at: idle, signal: 15}]\nexpect: {delays: [1s..2s], dlq: 1000}\n");

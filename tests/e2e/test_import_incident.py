@@ -1,0 +1,36 @@
+"""From an incident to a test, with a real driver writing the log."""
+
+import subprocess
+
+from importing import LOGS, imported
+from manual import as_installed, save_examples
+from support import ROOT, run, run_file
+
+WORKER = f"python3 {LOGS / 'worker.py'}"
+
+
+def test_imported_deadlock_fails_a_wrong_worker_and_passes_a_sound_one(tmp_path):
+    incident = {
+        "worker": WORKER,
+        "schema": "mishap:reference",
+        "messages": [{"body": {"id": "o1", "amount": 5}}],
+        "faults": [{"sql": "UPDATE totals", "fail": "deadlock", "times": 3}],
+    }
+    run(incident, tmp_path).passed()
+    base = tmp_path / "scenario.yaml"
+    from_application = imported(tmp_path / "worker.log", "--base", base)
+    assert "Apart by 250ms, 250ms." in from_application.summary
+    assert from_application.faults == imported(LOGS / "mysql-error.log", "--base", base).faults
+
+    saved = tmp_path / "elsewhere/incident.yaml"
+    saved.parent.mkdir()
+    saved.write_text(from_application.text)
+    assert run_file(saved, tmp_path).passed().only["observed"]["delays"] == [250, 250, 250]
+    assert run_file(saved, tmp_path, "--worker", f"{WORKER} wrong").checks == {"partial"}
+
+
+def test_the_manuals_example_gives_what_it_shows(tmp_path):
+    save_examples("incidents.md", tmp_path)
+    subprocess.run(["sh", "-e", "reproduce.sh"], cwd=tmp_path, env=as_installed(), check=True)
+    written = (tmp_path / "incident.yaml").read_text()
+    assert written[written.index("scenarios:") :] in (ROOT / "docs/incidents.md").read_text()
