@@ -1,0 +1,189 @@
+/* The checks that need no fault-free run: escaped, invalid, storm and unfired; and actions. */
+#include "fakes/core/text.h"
+#include "harness/check/verdict.h"
+
+#define NEAREST_CALLS 3
+
+static void check_escaped(struct verdict *verdict)
+{
+    const struct trace *trace = verdict->trace;
+    for (size_t i = 0; i < journal_end(trace->trial->journal); i++) {
+        const struct record *record = trace_record(trace, i);
+        if (record->kind != RECORD_ESCAPED)
+            continue;
+        failure_cite(verdict_fail(verdict, CHECK_ESCAPED, record->note.text,
+                                  "the worker tried to reach %s, and was refused\n"
+                                  "Point it at the fakes through its environment, or list the "
+                                  "address under `network`.",
+                                  record->note.text),
+                     i);
+        return;
+    }
+}
+
+/* The number of re-sends that led to this copy. */
+static int requeues_behind(const struct copy *copy)
+{
+    int count = 0;
+    for (; copy->parent && strcmp(copy->parent->queue, copy->queue) == 0; copy = copy->parent)
+        count++;
+    return count;
+}
+
+/* Backoff that outgrows SQS is the usual invalid request, so it is said in the user's terms. */
+static char *describe_invalid(const struct step *step)
+{
+    const char *reason = step->outcome->message ? step->outcome->message : "";
+    g_autoptr(GRegex) regex =
+        g_regex_new("^Value (\\d+) for parameter DelaySeconds.*900", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (step->delivery && g_regex_match(regex, reason, 0, &match)) {
+        g_autofree char *seconds = g_match_info_fetch(match, 1);
+        return g_strdup_printf("requeue %d asked for %ss; SQS allows 900s\n%s: %s",
+                               requeues_behind(step->delivery->copy) + 1, seconds,
+                               step->outcome->error_name, reason);
+    }
+    return g_strdup_printf("SQS always refuses this %s: %s: %s", step->place->label,
+                           step->outcome->error_name, reason);
+}
+
+static void check_invalid(struct verdict *verdict)
+{
+    const struct trace *trace = verdict->trace;
+    g_autoptr(GHashTable) reported = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < trace->steps->len; i++) {
+        const struct step *step = trace->steps->pdata[i];
+        if (!step->outcome->invalid || !g_hash_table_add(reported, step->place))
+            continue;
+        g_autofree char *message = describe_invalid(step);
+        struct failure *failure =
+            verdict_fail(verdict, CHECK_INVALID, step->place->name, "%s", message);
+        for (const struct copy *copy = step->delivery ? step->delivery->copy : NULL;
+             copy && failure->cues->len < 5; copy = copy->parent)
+            failure_cite(failure, copy->record);
+        failure_cite(failure, step->record);
+    }
+}
+
+static void check_storm(struct verdict *verdict)
+{
+    const struct trace *trace = verdict->trace;
+    for (guint i = trace->steps->len; trace->trial->ending == ENDING_STORM && i-- > 0;) {
+        const struct step *step = trace->steps->pdata[i];
+        if (step->record >= trace->trial->end_record || !step_failed(step))
+            continue;
+        g_autofree char *reply = record_describe(trace_record(trace, step->end_record));
+        failure_cite(verdict_fail(verdict, CHECK_STORM, step->place->name,
+                                  "the worker repeated %s %d times with no pause, though it "
+                                  "kept failing: %s",
+                                  step->place->label, STORM_REPEATS, reply),
+                     step->record);
+        return;
+    }
+}
+
+struct neighbour {
+    const struct place *place;
+    double likeness;
+};
+
+static int most_alike_first(const void *a, const void *b)
+{
+    double ours = ((const struct neighbour *)a)->likeness;
+    double theirs = ((const struct neighbour *)b)->likeness;
+    return (ours < theirs) - (ours > theirs);
+}
+
+static void append_nearest_calls(GString *text, const struct trace *trace,
+                                 const struct fault_rule *rule)
+{
+    g_autofree char *wanted = g_ascii_strdown(rule->pattern, -1);
+    g_autoptr(GArray) near = g_array_new(FALSE, FALSE, sizeof(struct neighbour));
+    for (guint i = 0; i < trace->places->len; i++) {
+        const struct place *place = trace->places->pdata[i];
+        g_autofree char *name = g_ascii_strdown(place->name, -1);
+        struct neighbour neighbour = {place, identity_likeness(wanted, name) -
+                                                 place_is_plumbing(place) * 0.01};
+        if (place->request->target == rule->target)
+            g_array_append_val(near, neighbour);
+    }
+    g_array_sort(near, most_alike_first);
+    if (near->len == 0)
+        g_string_append_printf(text, "the worker made no %s call", target_name(rule->target));
+    else
+        g_string_append(text, "no call matched; the nearest were");
+    for (guint i = 0; i < near->len && i < NEAREST_CALLS; i++) {
+        const char *name = g_array_index(near, struct neighbour, i).place->name;
+        g_autofree char *excerpt = text_excerpt(name, strlen(name), 160);
+        g_string_append_printf(text, "\n%s", excerpt);
+    }
+}
+
+/* Why a rule did not fire although `matches` calls matched its selector. */
+static const char *held_back_by(const struct fault_rule *rule, int64_t matches)
+{
+    if (matches <= rule->skip)
+        return "`skip` let them all pass";
+    if (rule->from_ns > 0 || rule->until_ns != FOREVER)
+        return "none came between `from` and `until`, or an earlier rule took it";
+    if (rule->chance < 1)
+        return "`chance` spared them with this seed";
+    return "an earlier rule took them, or this fault can have no effect on them";
+}
+
+static void report_unfired(struct verdict *verdict, const struct fault_rule *rule)
+{
+    const struct trace *trace = verdict->trace;
+    struct faults *matcher = faults_new(0);
+    bool compiled = faults_add(matcher, rule, 0, NULL);
+    int64_t matches = 0;
+    for (guint i = 0; compiled && i < trace->steps->len; i++)
+        matches += faults_selects(matcher, 0, ((struct step *)trace->steps->pdata[i])->request);
+    faults_free(matcher);
+
+    g_autofree char *name = fault_rule_describe(rule);
+    g_autoptr(GString) why = g_string_new(NULL);
+    if (matches > 0)
+        g_string_printf(why, "%" G_GINT64_FORMAT " call%s matched, but %s", matches,
+                        text_plural(matches), held_back_by(rule, matches));
+    else
+        append_nearest_calls(why, trace, rule);
+    verdict_fail(verdict, CHECK_UNFIRED, name, "the fault \"%s\" never fired: %s", name, why->str)
+        ->line = rule->line;
+}
+
+static void check_unfired(struct verdict *verdict)
+{
+    const struct trace *trace = verdict->trace;
+    g_autoptr(GHashTable) fired = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < trace->steps->len; i++)
+        g_hash_table_add(fired, (void *)((const struct step *)trace->steps->pdata[i])->rule);
+    for (guint i = 0; i < trace->scenario->faults->len; i++)
+        if (!g_hash_table_contains(fired, trace->scenario->faults->pdata[i]))
+            report_unfired(verdict, trace->scenario->faults->pdata[i]);
+}
+
+static void check_actions(struct verdict *verdict)
+{
+    const GArray *failed = verdict->trace->trial->failed_actions;
+    for (guint i = 0; i < failed->len; i++) {
+        const struct failed_action *entry = &g_array_index(failed, struct failed_action, i);
+        result_fail(verdict->result, "action", "the action \"%s\" failed: %s", entry->action->text,
+                    entry->problem)
+            ->line = entry->action->line;
+    }
+}
+
+void check_conduct(struct verdict *verdict)
+{
+    const bool *allow = verdict->trace->scenario->allow;
+    check_actions(verdict);
+    if (!allow[CHECK_ESCAPED])
+        check_escaped(verdict);
+    if (!allow[CHECK_INVALID])
+        check_invalid(verdict);
+    if (!allow[CHECK_STORM])
+        check_storm(verdict);
+    if (!allow[CHECK_UNFIRED])
+        check_unfired(verdict);
+}

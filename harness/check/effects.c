@@ -1,0 +1,252 @@
+#include "harness/check/effects.h"
+
+#include "fakes/core/text.h"
+
+json_t *snapshot_rows(const json_t *snapshot, const char *table)
+{
+    return json_object_get(json_object_get(snapshot, table), "rows");
+}
+
+bool names_contain(char *const *names, const char *name)
+{
+    while (*names && g_ascii_strcasecmp(*names, name) != 0)
+        names++;
+    return *names;
+}
+
+static void difference_clear(void *element)
+{
+    struct difference *difference = element;
+    g_free(difference->source);
+    g_free(difference->phrase);
+    g_free(difference->detail);
+    g_free(difference->ignore);
+}
+
+GArray *differences_new(void)
+{
+    GArray *differences = g_array_new(FALSE, FALSE, sizeof(struct difference));
+    g_array_set_clear_func(differences, difference_clear);
+    return differences;
+}
+
+struct number_key {
+    char text[16];
+};
+
+static struct number_key number_key(int number)
+{
+    struct number_key key;
+    g_snprintf(key.text, sizeof key.text, "%d", number);
+    return key;
+}
+
+/* One accepted call or send, as far as it decides whether two are the same effect. */
+struct effect {
+    const char *place;
+    const char *label;
+    const char *peer;
+    bool once;
+    bool guessed;
+    const char *idempotency_key;
+    const char *path;
+    const char *body;
+};
+
+struct tally {
+    json_t *calls;
+    GHashTable *seen;
+};
+
+static bool is_new(struct tally *tally, const struct effect *effect, const char *family,
+                   const char *first, const char *second)
+{
+    g_autofree char *joined = g_strjoin("\n", effect->place, family, first, second, NULL);
+    return g_hash_table_add(tally->seen, g_compute_checksum_for_string(G_CHECKSUM_MD5, joined, -1));
+}
+
+static void increment(json_t *counts, size_t index, bool by)
+{
+    json_t *count = json_array_get(counts, index);
+    json_integer_set(count, json_integer_value(count) + by);
+}
+
+static void count_effect(struct tally *tally, const struct effect *effect, const struct item *item)
+{
+    struct number_key family = number_key(item->family->message);
+    if (item->message < 0 || (effect->idempotency_key &&
+                              !is_new(tally, effect, family.text, "key", effect->idempotency_key)))
+        return;
+    if (!json_object_get(tally->calls, effect->place))
+        json_object_set_new(tally->calls, effect->place,
+                            json_pack("{ss ss sb s{}}", "label", effect->label, "peer",
+                                      effect->peer, "once", effect->once, "families"));
+    json_t *entry = json_object_get(tally->calls, effect->place);
+    if (effect->guessed)
+        json_object_set_new(entry, "guessed", json_true());
+    json_t *families = json_object_get(entry, "families");
+    if (!json_object_get(families, family.text))
+        json_object_set_new(families, family.text, json_pack("[ii]", 0, 0));
+    json_t *counts = json_object_get(families, family.text);
+    increment(counts, 0, true);
+    increment(counts, 1, is_new(tally, effect, family.text, effect->path, effect->body));
+}
+
+/* A call made with no message in hand, such as a heartbeat to a monitor, is no message's effect. */
+static void count_call(struct tally *tally, const struct step *step)
+{
+    const struct request *request = step->request;
+    if (request->target != TARGET_HTTP || !step->outcome->applied || !step->delivery ||
+        request_only_reads(request))
+        return;
+    struct effect effect = {
+        .place = step->place->name,
+        .label = step->place->label,
+        .peer = request->name,
+        .once = strcmp(request->method, "PUT") != 0 && strcmp(request->method, "DELETE") != 0,
+        .guessed = step->guessed,
+        .idempotency_key = request->idempotency_key,
+        .path = request->path,
+        .body = request->text,
+    };
+    count_effect(tally, &effect, step_item(step));
+    for (guint i = 0; step->others && i < step->others->len; i++)
+        count_effect(tally, &effect, ((struct delivery *)step->others->pdata[i])->copy->item);
+}
+
+static void count_send(struct tally *tally, const struct copy *copy)
+{
+    if (!copy->parent || copy->is_dlq || copy->parent->is_dlq ||
+        strcmp(copy->queue, copy->parent->queue) == 0)
+        return;
+    g_autofree char *label = g_strconcat("the send to ", copy->queue, NULL);
+    struct effect effect = {
+        .place = label, .label = label, .peer = copy->queue, .path = "/", .body = copy->body};
+    count_effect(tally, &effect, copy->item);
+}
+
+json_t *effects_summarize(const struct trace *trace)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct tally tally = {json_object(), seen};
+    for (guint i = 0; i < trace->steps->len; i++)
+        count_call(&tally, trace->steps->pdata[i]);
+    for (guint i = 0; i < trace->copies->len; i++)
+        count_send(&tally, trace->copies->pdata[i]);
+    json_t *gave_up = json_object();
+    for (guint i = 0; i < trace->scenario->messages->len; i++)
+        if (item_is_dead(trace->items->pdata[i]))
+            json_object_set_new(gave_up, number_key((int)i).text, json_true());
+    const struct trial *trial = trace->trial;
+    return json_pack("{sO* sO so so sb}", "before", trial->rows_before, "rows", trial->rows,
+                     "calls", tally.calls, "gave_up", gave_up, "finished",
+                     trial->ending == ENDING_QUIET);
+}
+
+bool effects_gave_up_on(const json_t *effects, const struct item *item)
+{
+    return json_object_get(json_object_get(effects, "gave_up"), number_key(item->message).text);
+}
+
+struct counts {
+    json_int_t times;
+    json_int_t distinct;
+};
+
+static json_t *families_at(const json_t *effects, const char *place)
+{
+    return json_object_get(json_object_get(json_object_get(effects, "calls"), place), "families");
+}
+
+static struct counts counts_of(const json_t *pair)
+{
+    return (struct counts){json_integer_value(json_array_get(pair, 0)),
+                           json_integer_value(json_array_get(pair, 1))};
+}
+
+static struct counts total_of(json_t *families, const bool *left_out)
+{
+    struct counts total = {0};
+    const char *family;
+    json_t *pair;
+    json_object_foreach (families, family, pair) {
+        if (left_out && left_out[strtol(family, NULL, 10)])
+            continue;
+        total.times += counts_of(pair).times;
+        total.distinct += counts_of(pair).distinct;
+    }
+    return total;
+}
+
+/* `least` is what had to happen, and `most` what was allowed to. */
+static void compare_counts(const json_t *entry, int family, struct counts got, json_int_t least,
+                           json_int_t most, GArray *differences)
+{
+    const char *label = json_string_value(json_object_get(entry, "label"));
+    bool surplus = json_is_true(json_object_get(entry, "once")) && got.times > most;
+    if (!surplus && got.distinct >= least)
+        return;
+    struct difference difference = {
+        .surplus = surplus,
+        .family = family,
+        .source = g_strdup(label),
+        .ignore = g_strdup(json_string_value(json_object_get(entry, "peer"))),
+    };
+    if (surplus)
+        difference.phrase = g_strdup_printf(
+            "%s was accepted %lld time%s in place of %lld, without the same Idempotency-Key", label,
+            got.times, text_plural(got.times), most);
+    else if (got.distinct == 0)
+        difference.phrase = g_strdup_printf("%s never happened", label);
+    else
+        difference.phrase = g_strdup_printf("%s happened %lld time%s in place of %lld", label,
+                                            got.distinct, text_plural(got.distinct), least);
+    g_array_append_val(differences, difference);
+}
+
+static bool was_guessed(const json_t *effects, const char *place)
+{
+    return json_object_get(json_object_get(json_object_get(effects, "calls"), place), "guessed");
+}
+
+static void compare_place(const struct yardstick *yardstick, const json_t *effects,
+                          const char *place, const json_t *entry, GArray *differences)
+{
+    json_t *got = families_at(effects, place);
+    json_t *full = families_at(yardstick->full, place);
+    json_t *reference = families_at(yardstick->reference, place);
+    const char *key;
+    json_t *pair;
+    json_object_foreach (got, key, pair)
+        yardstick->present[strtol(key, NULL, 10)] = true;
+
+    /* Where calls cannot be put down to messages with certainty, only totals can be trusted. */
+    if (was_guessed(effects, place) || was_guessed(yardstick->full, place) ||
+        was_guessed(yardstick->reference, place)) {
+        compare_counts(
+            entry, NO_FAMILY, total_of(got, NULL), total_of(reference, yardstick->excused).distinct,
+            MAX(total_of(full, NULL).times, total_of(reference, NULL).times), differences);
+        return;
+    }
+    g_autoptr(json_t) families = json_copy(full);
+    json_object_update_missing(families, reference);
+    json_object_foreach (families, key, pair) {
+        int family = (int)strtol(key, NULL, 10);
+        struct counts wanted = counts_of(json_object_get(reference, key));
+        compare_counts(entry, family, counts_of(json_object_get(got, key)),
+                       yardstick->excused[family] ? 0 : wanted.distinct,
+                       MAX(wanted.times, counts_of(pair).times), differences);
+    }
+}
+
+/* Calls that no fault-free run makes, such as an alert, are not effects of the work. */
+void effects_compare_calls(const struct yardstick *yardstick, const json_t *effects,
+                           GArray *differences)
+{
+    const char *place;
+    json_t *entry;
+    json_object_foreach (json_object_get(yardstick->full, "calls"), place, entry)
+        if (!names_contain(yardstick->trace->scenario->ignore,
+                           json_string_value(json_object_get(entry, "peer"))))
+            compare_place(yardstick, effects, place, entry, differences);
+}

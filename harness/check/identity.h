@@ -1,0 +1,50 @@
+/*
+ * Telling a scenario's messages apart by the words of their bodies, so that a statement, a request
+ * or a row that says "o1" can be put down to the message whose id is o1.
+ *
+ * Messages with the same body, or the same `key`, cannot be told apart. They form a family, which
+ * goes by the index of its first message.
+ */
+#pragma once
+
+#include "harness/scenario/scenario.h"
+
+#define NO_FAMILY (-1)
+
+struct identities;
+
+/* The scenario must outlive them. */
+struct identities *identities_new(const struct scenario *scenario);
+void identities_free(struct identities *identities);
+
+int identity_family(const struct identities *identities, size_t message);
+
+/* Its `name`, else its id, else "message 3". The caller frees it. */
+char *identity_name(const struct identities *identities, size_t message);
+
+/* The family with this body's value at the scenario's `key`, or NO_FAMILY. */
+int identity_by_key(const struct identities *identities, const char *body);
+
+/* Makes an SQS message id a word of the family. */
+void identity_add_id(struct identities *identities, const char *id, int family);
+
+enum mention_strength {
+    MENTION_HINT,     /* A word that no other body has. */
+    MENTION_SHORT_ID, /* Its id, but a small number, which any text might contain. */
+    MENTION_ID,
+};
+
+struct mention {
+    int family;
+    enum mention_strength strength;
+};
+
+/* Appends a struct mention for each word of the text that belongs to one family. */
+void identity_find(const struct identities *identities, const char *text, size_t size,
+                   GArray *mentions);
+
+/* The family that the text mentions most strongly, or NO_FAMILY if none or several. */
+int identity_of(const struct identities *identities, const char *text, size_t size);
+
+/* From 0, for texts with no word in common, to 1. */
+double identity_likeness(const char *a, const char *b);

@@ -1,0 +1,156 @@
+/* The checks `lost`, `doubled` and `partial`: from differences in effects to failures. */
+#include "harness/check/oracle.h"
+#include "harness/check/story.h"
+
+#define SHOWN_PHRASES 3
+#define SHOWN_ROWS 8
+
+static const struct difference *difference_at(const struct comparison *comparison, guint index)
+{
+    return &g_array_index(comparison->differences, struct difference, index);
+}
+
+/* The message to blame for a difference, such as a wrong total, that names none. */
+static int find_suspect(const struct trace *trace, const struct comparison *comparison,
+                        bool surplus)
+{
+    for (guint i = 0; i < comparison->differences->len; i++) {
+        const struct difference *difference = difference_at(comparison, i);
+        if (difference->family != NO_FAMILY && difference->surplus == surplus)
+            return difference->family;
+    }
+    int suspect = 0;
+    int best = 0;
+    for (guint i = 0; i < trace->steps->len; i++) {
+        const struct step *step = trace->steps->pdata[i];
+        const struct item *item = step_item(step);
+        if (!item || item->message < 0)
+            continue;
+        int family = item->family->message;
+        int weight = (step->rule ? 4 : 0) + (comparison->excused[family] ? 0 : 2) +
+                     (surplus && item->family->deliveries->len > 1);
+        if (weight > best) {
+            best = weight;
+            suspect = family;
+        }
+    }
+    return suspect;
+}
+
+struct charge {
+    const struct comparison *comparison;
+    int suspects[2]; /* For too little, and for too much. */
+};
+
+static int family_of(const struct charge *charge, const struct difference *difference)
+{
+    return difference->family == NO_FAMILY ? charge->suspects[difference->surplus]
+                                           : difference->family;
+}
+
+static enum check check_of(const struct charge *charge, const struct difference *difference)
+{
+    int family = family_of(charge, difference);
+    if (difference->surplus)
+        return CHECK_DOUBLED;
+    return charge->comparison->present[family] || charge->comparison->excused[family]
+               ? CHECK_PARTIAL
+               : CHECK_LOST;
+}
+
+/* Appends the item unless the list has it or is full. */
+static void list_once(GPtrArray *list, const char *item, guint limit)
+{
+    if (item && list->len < limit &&
+        !g_ptr_array_find_with_equal_func(list, item, g_str_equal, NULL))
+        g_ptr_array_add(list, (void *)item);
+}
+
+static void append_list(GString *text, const GPtrArray *list, const char *separator)
+{
+    for (guint i = 0; i < list->len; i++)
+        g_string_append_printf(text, "%s%s", i ? separator : "", (const char *)list->pdata[i]);
+}
+
+static const char *fate_of(const struct trace *trace, const struct item *item, enum check check)
+{
+    if (check == CHECK_DOUBLED)
+        return "took effect more than once, so";
+    if (item_is_dead(item))
+        return item->in_dlq ? "is in the DLQ with only some of its rows, as"
+                            : "was given up with only some of its rows, as";
+    if (item->unfinished)
+        return "is unfinished with only some of its rows, as";
+    return trace_record(trace, item->last_record)->kind == RECORD_DROPPED
+               ? "expired or was purged, and"
+               : "was deleted, but";
+}
+
+static void report(struct verdict *verdict, const struct charge *charge, enum check check)
+{
+    const struct trace *trace = verdict->trace;
+    const struct difference *first = NULL;
+    g_autoptr(GHashTable) families = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) phrases = g_ptr_array_new();
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    g_autoptr(GPtrArray) ignore = g_ptr_array_new();
+    for (guint i = 0; i < charge->comparison->differences->len; i++) {
+        const struct difference *difference = difference_at(charge->comparison, i);
+        if (check_of(charge, difference) != check)
+            continue;
+        first = first ? first : difference;
+        g_hash_table_add(families, GINT_TO_POINTER(family_of(charge, difference)));
+        if (family_of(charge, difference) == family_of(charge, first))
+            list_once(phrases, difference->phrase, SHOWN_PHRASES);
+        list_once(rows, difference->detail, SHOWN_ROWS);
+        list_once(ignore, difference->ignore, SHOWN_ROWS);
+    }
+    if (!first)
+        return;
+
+    const struct item *item = trace->items->pdata[family_of(charge, first)];
+    struct story story =
+        check == CHECK_DOUBLED ? story_of_surplus(trace, item) : story_of_missing(trace, item);
+    g_autofree char *others = story_others(g_hash_table_size(families) - 1);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s%s %s ", item->name, others, fate_of(trace, item, check));
+    append_list(text, phrases, " and ");
+    if (story.text)
+        g_string_append_printf(text, ": %s", story.text);
+    g_string_append(text, rows->len ? "\n" : "");
+    append_list(text, rows, "\n");
+    g_string_append(text, "\nIf that is intended, add  ignore: [");
+    append_list(text, ignore, ", ");
+
+    /* A call without an Idempotency-Key is one bug, however it came to be repeated. */
+    const char *cause = check == CHECK_DOUBLED && !first->is_row ? first->source : story.cause;
+    failure_cite_item(verdict_fail(verdict, check, cause, "%s]", text->str), trace, item);
+    g_free(story.text);
+    g_free(story.cause);
+}
+
+bool check_effects(struct verdict *verdict, json_t *baseline, GError **error)
+{
+    const struct trace *trace = verdict->trace;
+    const bool *allow = trace->scenario->allow;
+    if ((allow[CHECK_LOST] && allow[CHECK_DOUBLED] && allow[CHECK_PARTIAL]) ||
+        trace->scenario->messages->len == 0)
+        return true;
+    if (!json_is_true(json_object_get(baseline, "finished")))
+        g_ptr_array_add(verdict->result->notes,
+                        g_strdup("the fault-free run did not finish either, so lost, doubled and "
+                                 "partial compare with as much as it did"));
+
+    struct comparison comparison;
+    bool compared = oracle_compare(verdict, baseline, &comparison, error);
+    if (compared && comparison.differences->len > 0) {
+        struct charge charge = {
+            &comparison,
+            {find_suspect(trace, &comparison, false), find_suspect(trace, &comparison, true)}};
+        for (enum check check = CHECK_LOST; check <= CHECK_PARTIAL; check++)
+            if (!allow[check])
+                report(verdict, &charge, check);
+    }
+    comparison_clear(&comparison);
+    return compared;
+}

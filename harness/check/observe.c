@@ -1,0 +1,179 @@
+#include "harness/check/observe.h"
+
+static void see(struct observations *observations, enum measure measure, size_t record, int seconds)
+{
+    struct sighting sighting = {seconds * SECOND, trace_subject(observations->trace, record),
+                                record, record};
+    g_array_append_val(observations->sightings[measure], sighting);
+}
+
+static void see_copy(struct observations *observations, const struct copy *copy)
+{
+    const struct record *record = trace_record(observations->trace, copy->record);
+    const struct copy *parent = copy->parent;
+    bool seeded = record->kind == RECORD_SENT && record->call_id == 0;
+    if (copy->is_dlq && copy->alive)
+        see(observations, MEASURE_DLQ, copy->record, 0);
+    if (copy->is_dlq && !seeded)
+        see(observations, MEASURE_DEAD_LETTERED, copy->record, 0);
+    if (parent && copy->redrives > parent->redrives)
+        see(observations, MEASURE_REDRIVES, copy->record, 0);
+    if (parent && !copy->is_dlq && strcmp(parent->queue, copy->queue) == 0)
+        see(observations, MEASURE_REQUEUES, copy->record, record->message.seconds);
+}
+
+static void see_record(struct observations *observations, size_t index)
+{
+    const struct record *record = trace_record(observations->trace, index);
+    if (record->kind == RECORD_VISIBILITY && !observations->trace->links[index].copy->is_dlq)
+        see(observations, MEASURE_VISIBILITY, index, record->message.seconds);
+    else if (record->kind == RECORD_CALL && record->call.request.target == TARGET_HTTP)
+        see(observations, MEASURE_CALLS, index, 0);
+    else if (record->kind == RECORD_EXITED)
+        see(observations, MEASURE_RESTARTS, index, 0);
+}
+
+void observations_init(struct observations *observations, const struct trace *trace)
+{
+    observations->trace = trace;
+    for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        observations->sightings[measure] = g_array_new(FALSE, FALSE, sizeof(struct sighting));
+    delays_find(trace, observations->sightings[MEASURE_DELAYS]);
+    for (guint i = 0; i < trace->copies->len; i++)
+        see_copy(observations, trace->copies->pdata[i]);
+    for (guint i = 0; i < trace->deliveries->len; i++) {
+        const struct delivery *delivery = trace->deliveries->pdata[i];
+        if (!delivery->copy->is_dlq && !delivery->reply_lost)
+            see(observations, MEASURE_DELIVERIES, delivery->record, 0);
+    }
+    for (size_t i = 0; i < trace->trial->end_record; i++)
+        see_record(observations, i);
+}
+
+void observations_clear(struct observations *observations)
+{
+    for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        g_array_unref(observations->sightings[measure]);
+}
+
+/* The name that the scenario gave it, or NULL. */
+static const char *given_name(const struct trace *trace, const struct item *item)
+{
+    if (!item || item->message < 0)
+        return NULL;
+    return ((const struct message_spec *)trace->scenario->messages->pdata[item->message])->name;
+}
+
+GArray *observations_of(const struct observations *observations, enum measure measure,
+                        const char *subject)
+{
+    const struct trace *trace = observations->trace;
+    GArray *all = observations->sightings[measure];
+    if (!subject)
+        return g_array_ref(all);
+    GArray *chosen = g_array_new(FALSE, FALSE, sizeof(struct sighting));
+    for (guint i = 0; i < all->len; i++) {
+        const struct sighting *sighting = &g_array_index(all, struct sighting, i);
+        const char *name = measure == MEASURE_CALLS
+                               ? trace->links[sighting->record].step->request->name
+                               : given_name(trace, sighting->item);
+        if (g_strcmp0(name, subject) == 0)
+            g_array_append_vals(chosen, sighting, 1);
+    }
+    return chosen;
+}
+
+int64_t observations_count(const struct observations *observations, enum measure measure,
+                           const char *subject, const GArray *sightings)
+{
+    const struct trial *trial = observations->trace->trial;
+    if (measure == MEASURE_RESTARTS)
+        return trial->restarts;
+    if (measure == MEASURE_ROWS) {
+        const json_t *table = json_object_get(trial->rows, subject);
+        return table ? (int64_t)json_array_size(json_object_get(table, "rows")) : -1;
+    }
+    if (measure != MEASURE_REDRIVES)
+        return sightings->len;
+    int most = 0;
+    for (guint i = 0; i < sightings->len; i++)
+        most = MAX(most, g_array_index(sightings, struct sighting, i).item->redrives);
+    return most;
+}
+
+static json_t *value_json(const struct observations *observations, enum measure measure,
+                          const char *subject)
+{
+    g_autoptr(GArray) sightings = observations_of(observations, measure, subject);
+    if (!measure_is_sequence(measure))
+        return json_integer(observations_count(observations, measure, subject, sightings));
+    json_t *list = json_array();
+    for (guint i = 0; i < sightings->len; i++)
+        json_array_append_new(
+            list, json_integer(duration_ms(g_array_index(sightings, struct sighting, i).ns)));
+    return list;
+}
+
+/* Of more named messages than this, only those that `expect` names are listed one by one. */
+#define LISTED_MESSAGES_MAX 50
+
+static void list_message(const struct observations *observations, const char *name,
+                         json_t *messages)
+{
+    if (!name || json_object_get(messages, name))
+        return;
+    json_t *values = json_object();
+    for (enum measure measure = 0; measure <= MEASURE_REDRIVES; measure++)
+        json_object_set_new(values, measure_name(measure), value_json(observations, measure, name));
+    json_object_set_new(messages, name, values);
+}
+
+static json_t *messages_json(const struct observations *observations)
+{
+    const struct trace *trace = observations->trace;
+    json_t *messages = json_object();
+    for (guint i = 0; i < trace->items->len && json_object_size(messages) < LISTED_MESSAGES_MAX;
+         i++)
+        list_message(observations, given_name(trace, trace->items->pdata[i]), messages);
+    for (guint i = 0; i < trace->scenario->expect->len; i++) {
+        const struct expectation *expectation = trace->scenario->expect->pdata[i];
+        if (expectation->measure <= MEASURE_REDRIVES)
+            list_message(observations, expectation->subject, messages);
+    }
+    return messages;
+}
+
+json_t *answer_json(json_t *rows)
+{
+    json_t *first = json_array_get(rows, 0);
+    bool single = json_array_size(rows) == 1 && json_array_size(first) == 1;
+    return json_incref(single ? json_array_get(first, 0) : rows);
+}
+
+json_t *observations_json(const struct observations *observations)
+{
+    const struct trial *trial = observations->trace->trial;
+    json_t *observed = json_object();
+    for (enum measure measure = 0; measure <= MEASURE_RESTARTS; measure++)
+        json_object_set_new(observed, measure_name(measure),
+                            value_json(observations, measure, NULL));
+
+    json_t *calls = json_object();
+    for (guint i = 0; i < trial->scenario->services->len; i++) {
+        const char *name = ((const struct service_spec *)trial->scenario->services->pdata[i])->name;
+        json_object_set_new(calls, name, value_json(observations, MEASURE_CALLS, name));
+    }
+    json_t *rows = json_object();
+    json_t *answers = json_object();
+    const char *key;
+    json_t *value;
+    json_object_foreach (trial->rows, key, value)
+        json_object_set_new(rows, key, value_json(observations, MEASURE_ROWS, key));
+    json_object_foreach (trial->answers, key, value)
+        if (json_is_array(value))
+            json_object_set_new(answers, key, answer_json(value));
+    json_object_update_new(observed, json_pack("{so so so sO so}", "calls", calls, "rows", rows,
+                                               "query", answers, "output", trial->output_seen,
+                                               "messages", messages_json(observations)));
+    return observed;
+}

@@ -1,0 +1,42 @@
+/* The values that `expect` speaks of, read from a trace. */
+#pragma once
+
+#include "harness/check/trace.h"
+#include "harness/scenario/format.h"
+
+/* One member of a sequence, or one event that is counted. */
+struct sighting {
+    int64_t ns;
+    const struct item *item; /* Or NULL. */
+    size_t record;           /* What began it. */
+    size_t end_record;       /* What ended it; the same, if it has no length. */
+};
+
+struct observations {
+    const struct trace *trace;
+    GArray *sightings[MEASURE_COUNT]; /* struct sighting, in time order. */
+};
+
+/* The trace must outlive them. */
+void observations_init(struct observations *observations, const struct trace *trace);
+void observations_clear(struct observations *observations);
+
+/*
+ * A new array with the sightings for an expectation's subject, or all of them for NULL. Query and
+ * output have none.
+ */
+GArray *observations_of(const struct observations *observations, enum measure measure,
+                        const char *subject);
+
+/* The count that such sightings make. -1 for the rows of a table that does not exist. */
+int64_t observations_count(const struct observations *observations, enum measure measure,
+                           const char *subject, const GArray *sightings);
+
+/* A new object: `observed` of a result. */
+json_t *observations_json(const struct observations *observations);
+
+/* A new value: the one cell of a query's rows if that is all they hold, else the rows. */
+json_t *answer_json(json_t *rows);
+
+/* Appends the sightings of `delays`. */
+void delays_find(const struct trace *trace, GArray *sightings);

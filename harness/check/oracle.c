@@ -1,0 +1,229 @@
+#include "harness/check/oracle.h"
+
+/* Up to this many dead letters, every choice of which took effect is tried. */
+#define EXHAUSTIVE_MAX 3
+
+struct search {
+    struct verdict *verdict;
+    const struct trace *trace;
+    json_t *effects;
+    struct yardstick yardstick;
+    struct comparison *best;
+    GArray *excused; /* guint: the messages that need not have taken effect. */
+    bool *has_rows;  /* For each family. */
+};
+
+static bool is_sound(const struct search *search)
+{
+    return search->best->differences && search->best->differences->len == 0;
+}
+
+static void compare_with(struct search *search, const json_t *reference)
+{
+    size_t count = search->trace->scenario->messages->len;
+    GArray *differences = differences_new();
+    search->yardstick.reference = reference;
+    memset(search->best->present, 0, count);
+    rows_compare(&search->yardstick, json_object_get(search->effects, "rows"), differences);
+    memcpy(search->has_rows, search->best->present, count);
+    effects_compare_calls(&search->yardstick, search->effects, differences);
+
+    GArray **best = &search->best->differences;
+    if (!*best || differences->len < (*best)->len) {
+        GArray *beaten = *best;
+        *best = differences;
+        differences = beaten;
+    }
+    g_clear_pointer(&differences, g_array_unref);
+}
+
+static json_t *fetch(struct search *search, struct baseline_request request, GError **error)
+{
+    return search->verdict->baseline(search->verdict->baseline_context, search->trace->scenario,
+                                     &request, error);
+}
+
+/* When each message first committed something, or else when it was done with. */
+static size_t *find_finish_records(const struct trace *trace)
+{
+    size_t *finish = g_new0(size_t, trace->items->len);
+    for (guint i = 0; i < trace->scenario->messages->len; i++)
+        finish[i] = ((const struct item *)trace->items->pdata[i])->last_record;
+    for (guint i = 0; i < trace->steps->len; i++) {
+        const struct step *step = trace->steps->pdata[i];
+        const struct item *item = step_item(step);
+        bool commits =
+            place_is_sql(step->place, SQL_COMMIT) || place_is_sql(step->place, SQL_WRITE);
+        if (item && item->message >= 0 && commits && step->outcome->applied &&
+            !step->outcome->in_transaction)
+            finish[item->message] = MIN(finish[item->message], step->record);
+    }
+    return finish;
+}
+
+static int by_finish(const void *a, const void *b, void *finish)
+{
+    size_t ours = ((const size_t *)finish)[*(const guint *)a];
+    size_t theirs = ((const size_t *)finish)[*(const guint *)b];
+    return (ours > theirs) - (ours < theirs);
+}
+
+/* The FIFO group of a message, or NULL. The caller frees it. */
+static char *group_of(const struct scenario *scenario, guint index)
+{
+    const struct message_spec *message = scenario->messages->pdata[index];
+    return g_str_has_suffix(message->queue, ".fifo")
+               ? g_strjoin(" ", message->queue, message->group, NULL)
+               : NULL;
+}
+
+/* Sorts the messages by when they finished, but keeps each FIFO group in its order. */
+static void sort_as_finished(const struct trace *trace, GArray *order)
+{
+    g_autoptr(GHashTable) groups =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_queue_free);
+    for (guint i = 0; i < order->len; i++) {
+        guint message = g_array_index(order, guint, i);
+        g_autofree char *group = group_of(trace->scenario, message);
+        if (group && !g_hash_table_contains(groups, group))
+            g_hash_table_insert(groups, g_strdup(group), g_queue_new());
+        if (group)
+            g_queue_push_tail(g_hash_table_lookup(groups, group), GUINT_TO_POINTER(message));
+    }
+    g_autofree size_t *finish = find_finish_records(trace);
+    g_array_sort_with_data(order, by_finish, finish);
+    for (guint i = 0; i < order->len; i++) {
+        guint *message = &g_array_index(order, guint, i);
+        g_autofree char *group = group_of(trace->scenario, *message);
+        if (group)
+            *message = GPOINTER_TO_UINT(g_queue_pop_head(g_hash_table_lookup(groups, group)));
+    }
+}
+
+/* Compares with the fault-free run of the messages that are not left out. */
+static bool compare_without(struct search *search, const bool *left_out, bool reorder,
+                            GError **error)
+{
+    guint count = search->trace->scenario->messages->len;
+    g_autoptr(GArray) order = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint i = 0; i < count; i++)
+        if (!left_out[i])
+            g_array_append_val(order, i);
+    if (reorder)
+        sort_as_finished(search->trace, order);
+    bool plain = order->len == count;
+    for (guint i = 0; plain && i < count; i++)
+        plain = g_array_index(order, guint, i) == i;
+    if (plain || is_sound(search))
+        return true;
+    g_autoptr(json_t) reference = fetch(search, (struct baseline_request){.order = order}, error);
+    if (reference)
+        compare_with(search, reference);
+    return reference;
+}
+
+/* The comparisons that need no further run. */
+static void compare_cheaply(struct search *search)
+{
+    const json_t *full = search->yardstick.full;
+    g_clear_pointer(&search->best->differences, g_array_unref);
+    compare_with(search, full);
+    if (is_sound(search) || search->excused->len < search->trace->scenario->messages->len)
+        return;
+    g_autoptr(json_t) nothing = json_pack("{sO}", "rows", json_object_get(full, "before"));
+    compare_with(search, nothing);
+}
+
+/* Leaves out the dead letters that show no row of their own. */
+static bool compare_by_evidence(struct search *search, GError **error)
+{
+    g_autofree bool *left_out = g_new0(bool, search->trace->scenario->messages->len + 1);
+    for (guint i = 0; i < search->excused->len; i++) {
+        guint message = g_array_index(search->excused, guint, i);
+        left_out[message] = !search->has_rows[identity_family(search->trace->identities, message)];
+    }
+    return compare_without(search, left_out, false, error) &&
+           compare_without(search, left_out, true, error);
+}
+
+/* Rows that hold no id, such as totals, do not show which dead letters took effect. */
+static bool compare_exhaustively(struct search *search, GError **error)
+{
+    guint count = search->excused->len;
+    g_autofree bool *left_out = g_new0(bool, search->trace->scenario->messages->len + 1);
+    for (guint choice = 1; choice < (count <= EXHAUSTIVE_MAX ? 1U << count : 2); choice++) {
+        for (guint i = 0; i < count; i++)
+            left_out[g_array_index(search->excused, guint, i)] =
+                count > EXHAUSTIVE_MAX || (choice >> i & 1);
+        if (!compare_without(search, left_out, true, error))
+            return false;
+    }
+    return true;
+}
+
+static bool learn_what_varies(struct search *search, GError **error)
+{
+    const json_t *rows = json_object_get(search->yardstick.full, "rows");
+    g_autoptr(json_t) other = fetch(search, (struct baseline_request){.vary = rows}, error);
+    if (!other)
+        return false;
+    if (json_is_true(json_object_get(other, "finished")))
+        rows_find_unstable(rows, json_object_get(other, "rows"), search->yardstick.unstable);
+    const char *table;
+    json_t *content;
+    json_object_foreach ((json_t *)rows, table, content)
+        if (g_hash_table_contains(search->yardstick.unstable, table))
+            g_ptr_array_add(search->verdict->result->notes,
+                            g_strdup_printf("the table %s was not checked: two fault-free runs "
+                                            "left different numbers of rows in it",
+                                            table));
+    return true;
+}
+
+static bool search_for_equal(struct search *search, GError **error)
+{
+    compare_cheaply(search);
+    if (is_sound(search))
+        return true;
+    if (!learn_what_varies(search, error))
+        return false;
+    compare_cheaply(search);
+    return compare_by_evidence(search, error) && compare_exhaustively(search, error);
+}
+
+bool oracle_compare(struct verdict *verdict, json_t *baseline, struct comparison *comparison,
+                    GError **error)
+{
+    const struct trace *trace = verdict->trace;
+    guint count = trace->scenario->messages->len;
+    *comparison =
+        (struct comparison){.excused = g_new0(bool, count + 1), .present = g_new0(bool, count + 1)};
+    g_autoptr(GArray) excused = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint i = 0; i < count; i++) {
+        const struct item *item = trace->items->pdata[i];
+        if (item_is_dead(item) || item->unfinished || !item->sent) {
+            comparison->excused[item->family->message] = true;
+            g_array_append_val(excused, i);
+        }
+    }
+    g_autoptr(json_t) effects = effects_summarize(trace);
+    g_autoptr(GHashTable) unstable = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree bool *has_rows = g_new0(bool, count + 1);
+    struct search search = {
+        .verdict = verdict,
+        .trace = trace,
+        .effects = effects,
+        .yardstick = {trace, baseline, NULL, unstable, comparison->excused, comparison->present},
+        .best = comparison,
+        .excused = excused,
+        .has_rows = has_rows,
+    };
+    return search_for_equal(&search, error);
+}
+
+void comparison_clear(struct comparison *comparison)
+{
+    g_clear_pointer(&comparison->differences, g_array_unref);
+    g_free(comparison->excused);
+    g_free(comparison->present);
+}

@@ -1,0 +1,236 @@
+#include "harness/check/story.h"
+
+#include "fakes/core/text.h"
+
+char *story_fault(const struct step *step)
+{
+    static const char *const phrases[FAIL_COUNT] = {
+        [FAIL_DISCONNECT] = "the disconnect at",
+        [FAIL_LOST_REPLY] = "the lost reply to",
+        [FAIL_HANG] = "the hang of",
+        [FAIL_SLOW] = "the slow",
+        [FAIL_CRASH] = "a crash just before",
+        [FAIL_CRASH_AFTER] = "a crash just after",
+        [FAIL_SIGTERM] = "SIGTERM during",
+        [FAIL_DEADLOCK] = "the deadlock on",
+        [FAIL_LOCK_WAIT] = "the lock wait timeout on",
+        [FAIL_READ_ONLY] = "the read-only error on",
+        [FAIL_REFUSE] = "the refusal of",
+        [FAIL_TOO_MANY_CONNECTIONS] = "\"too many connections\" at",
+        [FAIL_THROTTLE] = "the throttling of",
+        [FAIL_DUPLICATE] = "the duplicate from",
+        [FAIL_EMPTY] = "the false empty",
+        [FAIL_REORDER] = "the reordered",
+        [FAIL_PARTIAL] = "the failed entry of",
+    };
+    if (phrases[step->rule->fail])
+        return g_strjoin(" ", phrases[step->rule->fail], step->place->label, NULL);
+    g_autofree char *error = fault_rule_fail_text(step->rule);
+    return g_strdup_printf("the %s from %s", error, step->place->label);
+}
+
+char *story_others(size_t count)
+{
+    return count ? g_strdup_printf(" (and %zu more message%s)", count, text_plural(count))
+                 : g_strdup("");
+}
+
+const struct step *story_last_fault(const struct trace *trace, const struct item *item)
+{
+    const GPtrArray *deliveries = item->family->deliveries;
+    for (guint i = deliveries->len; i-- > 0;) {
+        const GPtrArray *steps = ((const struct delivery *)deliveries->pdata[i])->steps;
+        for (guint j = steps->len; j-- > 0;)
+            if (((const struct step *)steps->pdata[j])->rule)
+                return steps->pdata[j];
+    }
+    /* One message's fault can harm the others of its batch. */
+    for (guint i = trace->steps->len; i-- > 0;)
+        if (((const struct step *)trace->steps->pdata[i])->rule)
+            return trace->steps->pdata[i];
+    return NULL;
+}
+
+/* The kind of fault, as coarse as the code that usually handles it. */
+static const char *kind_of(const struct step *fault)
+{
+    if (step_hit_process(fault))
+        return fault->rule->fail == FAIL_SIGTERM ? "SIGTERM" : "a crash";
+    if (fault->outcome->code == 1213 || fault->outcome->code == 1205)
+        return "a lock error";
+    return place_peer(fault->place);
+}
+
+static bool is_write(const struct step *step)
+{
+    return place_is_sql(step->place, SQL_WRITE);
+}
+
+/* The places of the writes in the fault's delivery that came before it, or after it. */
+static GPtrArray *writes_around(const struct step *fault, bool after)
+{
+    GPtrArray *places = g_ptr_array_new();
+    for (guint i = 0; fault->delivery && i < fault->delivery->steps->len; i++) {
+        const struct step *step = fault->delivery->steps->pdata[i];
+        bool counts = after ? step->record > fault->record : step->record < fault->record;
+        if (counts && is_write(step) && step->outcome->applied &&
+            !g_ptr_array_find(places, step->place, NULL))
+            g_ptr_array_add(places, step->place);
+    }
+    return places;
+}
+
+/* The first step after the fault in its delivery for which `wanted` holds, or NULL. */
+static const struct step *next_step(const struct step *fault,
+                                    bool (*wanted)(const struct step *, const struct step *))
+{
+    for (guint i = 0; fault->delivery && i < fault->delivery->steps->len; i++) {
+        const struct step *step = fault->delivery->steps->pdata[i];
+        if (step->record > fault->record && wanted(step, fault))
+            return step;
+    }
+    return NULL;
+}
+
+static bool repeats(const struct step *step, const struct step *fault)
+{
+    return step->place == fault->place;
+}
+
+static bool rolls_back(const struct step *step, const struct step *fault G_GNUC_UNUSED)
+{
+    return place_is_sql(step->place, SQL_ROLLBACK);
+}
+
+/* How many of the writes before the fault were made again after it. */
+static guint count_repeated(const struct step *fault, guint *earlier)
+{
+    g_autoptr(GPtrArray) before = writes_around(fault, false);
+    g_autoptr(GPtrArray) after = writes_around(fault, true);
+    guint repeated = 0;
+    *earlier = 0;
+    for (guint i = 0; i < before->len; i++) {
+        if (before->pdata[i] == fault->place)
+            continue;
+        ++*earlier;
+        repeated += g_ptr_array_find(after, before->pdata[i], NULL);
+    }
+    return repeated;
+}
+
+static bool deleted_before(const struct step *fault)
+{
+    for (guint i = 0; fault->delivery && i < fault->delivery->steps->len; i++) {
+        const struct step *step = fault->delivery->steps->pdata[i];
+        if (step->record <= fault->record && place_is_sqs(step->place, "DeleteMessage") &&
+            step->outcome->applied)
+            return true;
+    }
+    return false;
+}
+
+static struct story tell(const char *cause, const char *detail, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+static struct story tell(const char *cause, const char *detail, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct story story = {g_strdup_vprintf(format, arguments), g_strjoin(" ", cause, detail, NULL)};
+    va_end(arguments);
+    return story;
+}
+
+/* The reasons that lie within the delivery that the fault hit. */
+static struct story missing_in_delivery(const struct step *fault, const char *what)
+{
+    const char *label = fault->place->label;
+    bool deadlock = fault->outcome->code == 1213;
+    guint earlier = 0;
+    guint repeated = count_repeated(fault, &earlier);
+    bool undone = fault->request->target == TARGET_SQL && !fault->outcome->in_transaction;
+    bool retried = next_step(fault, repeats);
+    if (deleted_before(fault))
+        return tell("deleted early", NULL,
+                    "it was deleted before its work was done, and then came %s", what);
+    if (retried && undone && repeated < earlier)
+        return tell("partial retry", NULL, "after %s only %s was repeated",
+                    deadlock ? "the deadlock" : what, label);
+    if (fault->rule->fail == FAIL_PARTIAL)
+        return tell("failed entry ignored", NULL, "%s was ignored", what);
+    if (step_hit_process(fault))
+        return tell("abandoned on", kind_of(fault), "after %s its work was not finished", what);
+    if (fault->outcome->in_transaction && !retried && earlier > 0 && !next_step(fault, rolls_back))
+        return tell("no rollback", NULL,
+                    "%s undid only that statement, and the worker did not roll back the rest",
+                    what);
+    if (retried || !step_failed(fault))
+        return tell("missing after", kind_of(fault), "this followed %s", what);
+    return tell("no retry after", NULL, "after %s the worker did not try again", what);
+}
+
+struct story story_of_missing(const struct trace *trace, const struct item *item)
+{
+    if (item->swallowed)
+        return tell(
+            "deduplicated", NULL,
+            "the FIFO queue dropped its re-send at %s as a duplicate; a re-send needs a new "
+            "MessageDeduplicationId",
+            trace_time(trace, item->swallowed).text);
+    const struct step *fault = story_last_fault(trace, item);
+    if (!fault)
+        return (struct story){NULL, g_strdup("no fault")};
+    g_autofree char *what = story_fault(fault);
+    const struct item *victim = step_item(fault);
+    if (victim && victim->family != item->family && !fault->others)
+        return tell("batch mate", kind_of(fault), "this followed %s, which hit %s", what,
+                    victim->name);
+
+    const GPtrArray *deliveries = item->family->deliveries;
+    const struct delivery *last = deliveries->len ? deliveries->pdata[deliveries->len - 1] : NULL;
+    if (last && last->record > fault->record && !last->copy->is_dlq)
+        return tell("skipped on redelivery", NULL,
+                    "after %s it was delivered again, and the rest of its work was not done", what);
+    return missing_in_delivery(fault, what);
+}
+
+/* Whether a call in a later delivery, or by another worker, repeated one that had taken effect. */
+static bool worked_twice(const struct item *item)
+{
+    guint working = 0;
+    const GPtrArray *deliveries = item->family->deliveries;
+    for (guint i = 0; i < deliveries->len; i++) {
+        const GPtrArray *steps = ((const struct delivery *)deliveries->pdata[i])->steps;
+        bool worked = false;
+        for (guint j = 0; j < steps->len; j++) {
+            const struct step *step = steps->pdata[j];
+            worked |=
+                step->outcome->applied && (is_write(step) || step->request->target == TARGET_HTTP);
+        }
+        working += worked;
+    }
+    return working > 1;
+}
+
+struct story story_of_surplus(const struct trace *trace, const struct item *item)
+{
+    const struct step *fault = story_last_fault(trace, item);
+    if (!fault)
+        return tell("not idempotent", NULL, "it was delivered %u time%s",
+                    item->family->deliveries->len, text_plural(item->family->deliveries->len));
+    g_autofree char *what = story_fault(fault);
+    guint earlier = 0;
+    bool kept_open =
+        fault->outcome->failed && fault->outcome->in_transaction && !next_step(fault, rolls_back);
+    if (kept_open && (count_repeated(fault, &earlier) > 0 || earlier > 0))
+        return tell("no rollback", NULL,
+                    "%s undid only that statement, and the work was repeated with no rollback",
+                    what);
+    if (worked_twice(item))
+        return tell("not idempotent", NULL,
+                    "after %s it was delivered again, and its work was repeated", what);
+    if (fault->outcome->applied && next_step(fault, repeats))
+        return tell("not idempotent", NULL, "after %s, which had taken effect, it was made again",
+                    what);
+    return tell("repeated after", kind_of(fault), "after %s its work was repeated", what);
+}

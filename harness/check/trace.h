@@ -1,0 +1,121 @@
+/*
+ * A trial's journal, joined up: each call with its reply and the delivery that it served, and each
+ * message followed through requeues, the DLQ and redrives.
+ */
+#pragma once
+
+#include "harness/check/place.h"
+#include "harness/check/trial.h"
+
+/* One message as its sender thinks of it, however often it is sent again. */
+struct item {
+    char *name;
+    int message;           /* Its index in the scenario, or -1 if the worker made it up. */
+    struct item *family;   /* The first item with the same identity; often itself. */
+    GPtrArray *deliveries; /* Of the whole family, on its first item; in order. */
+    size_t last_record;    /* The last thing that happened to any of its copies. */
+    int redrives;
+    bool sent;
+    bool in_dlq;      /* A copy is there at the end. */
+    bool unfinished;  /* A copy was in a work queue when the scenario ended. */
+    bool written_off; /* A row in a failure table names it. */
+    size_t swallowed; /* The record of a re-send that deduplication dropped, or 0. */
+};
+
+/* An item as one message in one queue. */
+struct copy {
+    struct item *item;
+    const char *queue;
+    const char *body;
+    size_t record;
+    struct copy *parent;       /* The copy that it was sent or moved from. */
+    struct delivery *delivery; /* The latest. */
+    int redrives;
+    bool is_dlq;
+    bool alive;
+};
+
+/* A copy in a worker's hands. */
+struct delivery {
+    struct copy *copy;
+    struct delivery *previous; /* Of the same copy. */
+    int worker;
+    size_t record;
+    GPtrArray *steps;
+    bool reply_lost; /* The worker never saw it. */
+    bool resent;
+
+    /* These change while the trace is built. */
+    int64_t visible_at_ns;
+    size_t settled_record;
+    GList held; /* Its link in the worker's hands; data is NULL once it has left them. */
+};
+
+/* A call and what became of it. */
+struct step {
+    const struct request *request;
+    struct place *place;
+    const struct fault_rule *rule; /* The one that fired, or NULL. */
+    const struct outcome *outcome; /* All false if there was none. */
+    size_t record;
+    size_t end_record; /* Where the worker learnt the result or gave up; 0 if it never did. */
+    int64_t at_ns;
+    int64_t end_ns;
+    bool dropped;
+    bool abandoned;     /* The worker gave up waiting. */
+    bool moved_message; /* It has message records. */
+    int life;           /* Which start of a worker process it belongs to. */
+
+    struct delivery *delivery; /* NULL if no message was in hand. */
+    bool guessed;              /* Several were, and nothing showed which. */
+    GPtrArray *others;         /* More deliveries that it served, or NULL. */
+};
+
+/* What one record of the journal is about. Any may be NULL. */
+struct link {
+    struct step *step;
+    struct copy *copy;
+};
+
+/* Arrays are in order of first appearance. The scenario's items come first, by index. */
+struct trace {
+    struct trial *trial;
+    const struct scenario *scenario;
+    struct identities *identities;
+    GPtrArray *items;
+    GPtrArray *copies;
+    GPtrArray *deliveries;
+    GPtrArray *steps;
+    GPtrArray *places;
+    struct link *links; /* One for each record. */
+};
+
+/* Takes the trial. */
+struct trace *trace_new(struct trial *trial);
+void trace_free(struct trace *trace);
+
+static inline const struct record *trace_record(const struct trace *trace, size_t index)
+{
+    return journal_at(trace->trial->journal, index);
+}
+
+/* The item that a record concerns, or NULL. */
+struct item *trace_subject(const struct trace *trace, size_t index);
+
+/* Whether a worker made the call during the scenario: not an action, and not while stopping. */
+bool trace_is_workers(const struct trace *trace, const struct step *step);
+
+/* When a record was written, as users read it: "0s", "120s". */
+struct duration_text trace_time(const struct trace *trace, size_t index);
+
+/* The item that a step served, or NULL. */
+struct item *step_item(const struct step *step);
+
+/* Whether the worker saw it fail: an error, a closed connection, or its own timeout. */
+bool step_failed(const struct step *step);
+
+/* Whether its rule killed or signalled the worker. */
+bool step_hit_process(const struct step *step);
+
+/* Whether the item is a dead letter, or as good as one. */
+bool item_is_dead(const struct item *item);

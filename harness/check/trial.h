@@ -1,0 +1,59 @@
+/* All that one run of a scenario left behind: what the checks read. */
+#pragma once
+
+#include "harness/scenario/scenario.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+enum ending {
+    ENDING_QUIET,      /* The work was done, and stayed done. */
+    ENDING_LIMIT,      /* Virtual time ran out. */
+    ENDING_STORM,      /* Cut short: a failing call was repeated with no time passing. */
+    ENDING_CRASH_LOOP, /* Cut short: the worker kept exiting before it polled. */
+};
+
+/* A failing call may be repeated this often at one instant. */
+#define STORM_REPEATS 1000
+
+struct failed_action {
+    const struct action *action;
+    char *problem;
+};
+
+/* Owns all but the scenario. */
+struct trial {
+    const struct scenario *scenario;
+    struct journal *journal;
+    int64_t origin_ns; /* When the scenario began, on the journal's clock. */
+    int64_t end_ns;
+    size_t end_record; /* Records from here on were written while the worker shut down. */
+    enum ending ending;
+
+    GHashTable *sent;        /* SQS message id to index in scenario->messages. */
+    size_t unsent;           /* Messages and actions whose turn never came. */
+    GHashTable *work_queues; /* The names of those that were given messages or were read. */
+    GArray *failed_actions;  /* struct failed_action */
+    int restarts;
+
+    json_t *rows_before; /* Snapshots. The first is NULL unless it was asked for. */
+    json_t *rows;
+    json_t *answers; /* Each expected query to its rows, or to the server's error as a string. */
+    GString *output; /* The end of it. */
+    json_t *output_seen; /* The expected texts that the whole output contained. */
+};
+
+struct trial *trial_new(const struct scenario *scenario);
+void trial_free(struct trial *trial);
+
+/* Keeps the end of the output, and looks through all of it for the expected texts. */
+void trial_add_output(struct trial *trial, const char *bytes, size_t size);
+
+/* Whether the output has contained this expected text. */
+bool trial_printed(const struct trial *trial, const char *text);
+
+/* The last OUTPUT_KEPT bytes or so, as valid UTF-8. The caller frees it. */
+#define OUTPUT_KEPT ((size_t)16 << 10)
+char *trial_output_text(const struct trial *trial);
+
+/* Does nothing for a DLQ. */
+void trial_add_work_queue(struct trial *trial, const char *queue);

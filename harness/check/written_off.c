@@ -1,0 +1,67 @@
+/* Finding the messages that a worker gave up on and recorded in a failure table. */
+#include "harness/check/effects.h"
+
+/* Whether the step is a write to the table that took effect. */
+static bool writes_to(const struct step *step, const char *table)
+{
+    const char *name = strrchr(step->place->label, ' ');
+    return place_is_sql(step->place, SQL_WRITE) && step->outcome->applied && name &&
+           g_ascii_strcasecmp(name + 1, table) == 0;
+}
+
+/* The family that a row names by its id; failing that, the one that it hints at. */
+static int family_of_row(const struct trace *trace, const json_t *row)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    size_t i;
+    json_t *cell;
+    json_array_foreach (row, i, cell)
+        if (json_is_string(cell))
+            g_string_append_printf(text, "%s ", json_string_value(cell));
+    return identity_of(trace->identities, text->str, text->len);
+}
+
+/*
+ * A row counts for the message that it names. One that names none, as for a body that could not be
+ * read, counts for a message during whose delivery the table was written.
+ */
+static void mark_table(struct trace *trace, const char *table, const json_t *before)
+{
+    g_autoptr(GHashTable) old = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+    size_t i;
+    json_t *row;
+    json_array_foreach (snapshot_rows(before, table), i, row)
+        g_hash_table_add(old, json_dumps(row, 0));
+
+    size_t unnamed = 0;
+    json_array_foreach (snapshot_rows(trace->trial->rows, table), i, row) {
+        g_autofree char *text = json_dumps(row, 0);
+        if (g_hash_table_contains(old, text))
+            continue;
+        int family = family_of_row(trace, row);
+        if (family != NO_FAMILY)
+            ((struct item *)trace->items->pdata[family])->written_off = true;
+        unnamed += family == NO_FAMILY;
+    }
+    for (guint j = trace->steps->len; unnamed > 0 && j-- > 0;) {
+        const struct step *step = trace->steps->pdata[j];
+        struct item *item = step_item(step);
+        if (item && !item->family->written_off && writes_to(step, table)) {
+            item->family->written_off = true;
+            unnamed--;
+        }
+    }
+}
+
+void effects_mark_written_off(struct trace *trace, const json_t *before)
+{
+    const char *table;
+    json_t *content;
+    json_object_foreach (trace->trial->rows, table, content)
+        if (names_contain(trace->scenario->failure_tables, table))
+            mark_table(trace, table, before);
+    for (guint i = 0; i < trace->items->len; i++) {
+        struct item *item = trace->items->pdata[i];
+        item->written_off = item->family->written_off;
+    }
+}
