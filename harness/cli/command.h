@@ -5,7 +5,7 @@
 #include "reports/report.h"
 
 enum option_group {
-    OPTIONS_RUN = 1,    /* -k, --worker, --jobs, --shard, --clock */
+    OPTIONS_RUN = 1,    /* -k, --worker, --jobs, --shard, --clock, --patience */
     OPTIONS_FAKES = 2,  /* --seed, --mysqld, --mysql-url */
     OPTIONS_REPORT = 4, /* --json, --junit, --html, --fault-coverage, --min-fault-coverage, -v */
 };
@@ -17,6 +17,7 @@ struct options {
     const char *worker;
     int jobs;
     bool real_clock;
+    int64_t patience_ns; /* 0 for the default. */
 
     uint64_t seed;
     const char *mysqld;

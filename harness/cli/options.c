@@ -1,11 +1,14 @@
 #include "harness/cli/options.h"
 
+#include "fakes/core/duration.h"
+
 #define JOBS_MAX 256
 
 /* What GOption fills in, where that is not yet the form that commands use. */
 struct typed {
     char *shard;
     char *clock;
+    char *patience;
     char *seed;
     gboolean verbose;
     gboolean fault_coverage;
@@ -27,6 +30,8 @@ static void add_entries(GOptionContext *context, unsigned groups, struct options
          "N"},
         TEXT("shard", 0, &typed->shard, "I/N", "Run part I of N, counted from 1"),
         TEXT("clock", 0, &typed->clock, "virtual|real", "`real` waits delays out, with no tracing"),
+        TEXT("patience", 0, &typed->patience, "TIME",
+             "CPU time a worker may use while the clock stands still (default: 2s)"),
         G_OPTION_ENTRY_NULL,
     };
     const GOptionEntry fakes[] = {
@@ -78,6 +83,10 @@ static bool convert(struct options *options, const struct typed *typed, GError *
     if (typed->clock && !options->real_clock && g_ascii_strcasecmp(typed->clock, "virtual") != 0)
         return error_set(error, ERROR_INPUT, "--clock is virtual or real, not \"%s\"",
                          typed->clock);
+    if (typed->patience &&
+        (!duration_parse(typed->patience, &options->patience_ns) || options->patience_ns == 0))
+        return error_set(error, ERROR_INPUT, "--patience is a duration such as 10s, not \"%s\"",
+                         typed->patience);
     if (typed->shard && !parse_shard(typed->shard, &options->report))
         return error_set(error, ERROR_INPUT, "--shard is I/N with I from 1 to N, not \"%s\"",
                          typed->shard);
@@ -131,6 +140,7 @@ bool options_parse(struct options *options, const struct command *command, char 
         options->paths = g_new0(char *, 1);
     g_free(typed.shard);
     g_free(typed.clock);
+    g_free(typed.patience);
     g_free(typed.seed);
     return ok;
 }

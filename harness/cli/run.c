@@ -1,0 +1,105 @@
+#include "harness/cli/workshop.h"
+#include "harness/scenario/load.h"
+
+struct suite {
+    const struct options *options;
+    GPtrArray *scenarios; /* Those that -k selects, of all shards. */
+};
+
+static bool load(struct suite *suite, GError **error)
+{
+    const struct options *options = suite->options;
+    char *usual[] = {"scenarios", NULL};
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(scenario_free);
+    for (char **path = *options->paths ? options->paths : usual; *path; path++)
+        if (!scenario_load_path(*path, all, error))
+            return false;
+    for (guint i = 0; i < all->len; i++) {
+        struct scenario *scenario = all->pdata[i];
+        if (!workshop_selects(options, scenario->name))
+            continue;
+        workshop_apply_worker(options, scenario);
+        g_ptr_array_add(suite->scenarios, g_steal_pointer(&all->pdata[i]));
+    }
+    if (suite->scenarios->len > 0)
+        return true;
+    if (all->len == 0)
+        return error_set(error, ERROR_INPUT, "no scenario was found; `mishap init` writes one");
+    return error_set(error, ERROR_INPUT, "no scenario of the %u has \"%s\" in its name", all->len,
+                     options->keyword);
+}
+
+static json_t *run_one(void *context, struct runner *runner, json_t *task, GError **error)
+{
+    const struct suite *suite = context;
+    json_int_t index = json_integer_value(json_object_get(task, "index"));
+    const struct scenario *scenario = suite->scenarios->pdata[index];
+    struct verdict verdict;
+    json_t *answer = NULL;
+    if (runner_run(runner, scenario, WORKERS_FRESH, &verdict, error)) {
+        g_autofree char *rerun =
+            workshop_rerun(suite->options, "run", scenario->file, scenario->name);
+        result_set_text(&verdict.result->rerun, rerun);
+        verdict.result->index = index;
+        answer = result_to_json(verdict.result);
+    }
+    verdict_clear(&verdict);
+    return answer;
+}
+
+static bool report_next(struct pool *pool, struct report *report, GError **error)
+{
+    g_autoptr(json_t) answer = NULL;
+    struct result *result =
+        pool_wait(pool, G_MAXINT64, &answer, error) ? result_from_json(answer, error) : NULL;
+    if (result)
+        report_add(report, result);
+    return result;
+}
+
+static bool run_all(struct suite *suite, struct workshop *workshop, GError **error)
+{
+    size_t total = 0;
+    for (guint i = 0; i < suite->scenarios->len; i++)
+        total += workshop_is_ours(suite->options, i);
+    report_expect(workshop->report, total);
+
+    struct pool *pool = pool_new(suite->options->jobs, &workshop->runner, run_one, suite);
+    bool ok = true;
+    for (guint i = 0; ok && i < suite->scenarios->len; i++)
+        if (workshop_is_ours(suite->options, i))
+            ok = (pool_has_room(pool) || report_next(pool, workshop->report, error)) &&
+                 pool_submit(pool, json_pack("{si}", "index", i), error);
+    while (ok && pool_is_working(pool))
+        ok = report_next(pool, workshop->report, error);
+    pool_free(pool);
+    return ok;
+}
+
+static int run(const struct options *options, GError **error)
+{
+    g_autoptr(GPtrArray) scenarios = g_ptr_array_new_with_free_func(scenario_free);
+    struct suite suite = {options, scenarios};
+    if (!load(&suite, error))
+        return ERROR_INPUT;
+    struct workshop workshop;
+    int status = ERROR_SETUP;
+    if (workshop_open(&workshop, options, &options->report, error) &&
+        run_all(&suite, &workshop, error))
+        status = report_finish(workshop.report, error);
+    workshop_close(&workshop);
+    return status;
+}
+
+const struct command command_run = {
+    .name = "run",
+    .arguments = "[PATH...]",
+    .summary = "Run scenario files, or folders of them (default: scenarios)",
+    .examples = "Examples:\n"
+                "  mishap run\n"
+                "  mishap run scenarios/orders.yaml -k deadlock -v\n"
+                "  mishap run --worker 'python3 app.py' --junit results.xml --html report.html\n"
+                "  mishap run --shard 2/4 --json shard-2.json\n",
+    .groups = OPTIONS_RUN | OPTIONS_FAKES | OPTIONS_REPORT,
+    .run = run,
+};

@@ -1,0 +1,55 @@
+/*
+ * A scenario's processes: its workers, kept running as a service manager would keep them, and the
+ * commands of its actions.
+ */
+#pragma once
+
+#include "harness/check/trial.h"
+#include "harness/run/stage.h"
+
+struct clock_config {
+    bool real;
+    int64_t patience_ns; /* As in struct supervisor_config. */
+};
+
+struct crew;
+
+/* The stage and the set-up must outlive it. */
+struct crew *crew_new(struct stage *stage, const struct scenario *setup,
+                      const struct clock_config *clock, GError **error);
+
+/* Kills what still runs. */
+void crew_free(struct crew *crew);
+
+/* Output and restarts go to this trial from now on; nowhere for NULL. */
+void crew_report_to(struct crew *crew, struct trial *trial);
+
+/* Tells it of each record of the journal. */
+void crew_observe(struct crew *crew, const struct record *record);
+
+/* Starts each worker that has never run, once all that is due at this instant has settled. */
+void crew_start(struct crew *crew);
+
+/* Signals every worker. SIGKILL follows a SIGTERM that is not obeyed in time. */
+void crew_signal(struct crew *crew, int signal_number);
+
+/* `problem` is NULL if the command succeeded. */
+typedef void crew_done_fn(void *context, const char *problem);
+
+/* Runs a shell command as the workers are run. Calls done when it ends, unless the crew stops. */
+void crew_command(struct crew *crew, const char *command, crew_done_fn *done, void *context);
+
+/* As supervisor_run. It also fails when a worker cannot start. */
+bool crew_run(struct crew *crew, bool (*done)(void *context), void *context, GError **error);
+
+/* Sends SIGTERM, and runs until every process is gone. */
+bool crew_stop(struct crew *crew, GError **error);
+
+/* A Lambda function is at work, whatever the queues hold. */
+bool crew_is_invoking(const struct crew *crew);
+
+/* A worker keeps exiting, with no fault to blame, before it has polled. */
+bool crew_is_crash_looping(const struct crew *crew);
+
+/* Every worker is running, and none has been told to stop. */
+bool crew_is_whole(const struct crew *crew);

@@ -1,0 +1,56 @@
+#include "harness/run/launch.h"
+
+char **launch_shell_argv(const char *command)
+{
+    return g_strdupv((char *[]){"/bin/sh", "-c", (char *)command, NULL});
+}
+
+char **launch_worker_argv(const struct scenario *setup)
+{
+    if (setup->worker)
+        return launch_shell_argv(setup->worker);
+    if (!scenario_uses_reference_worker(setup))
+        return lambda_bootstrap_argv(setup->lambda);
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(self ? self : "");
+    g_autofree char *path = g_build_filename(folder, "mishap-worker", NULL);
+    return g_strdupv((char *[]){path, NULL});
+}
+
+/* Settings such as AWS_MAX_ATTEMPTS stay: they are part of how the worker retries. */
+static bool leads_to_aws(const char *entry)
+{
+    static const char *const marks[] = {"KEY",    "SECRET",   "TOKEN",   "CREDENTIAL", "PROFILE",
+                                        "ROLE",   "ENDPOINT", "CONFIG",  "SSO",        "METADATA",
+                                        "LAMBDA", "REGION",   "ACCOUNT", "CONTAINER"};
+    if (!g_str_has_prefix(entry, "AWS_") && !g_str_has_prefix(entry, "AMAZON_") &&
+        !g_str_has_prefix(entry, "BOTO_"))
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
+        if (g_strstr_len(entry, (gssize)strcspn(entry, "="), marks[i]))
+            return true;
+    return false;
+}
+
+char **launch_environment(const struct stage *stage, const struct scenario *setup,
+                          const struct lambda *lambda)
+{
+    g_autoptr(GStrvBuilder) inherited = g_strv_builder_new();
+    g_auto(GStrv) own = g_get_environ();
+    for (char **entry = own; *entry; entry++)
+        if (!leads_to_aws(*entry))
+            g_strv_builder_add(inherited, *entry);
+
+    /* What Python holds in its buffer when it is killed is the output that would explain most. */
+    char **environment =
+        g_environ_setenv(g_strv_builder_end(inherited), "PYTHONUNBUFFERED", "1", FALSE);
+    if (lambda)
+        environment = lambda_environment(lambda, setup->dir, environment);
+    g_auto(GStrv) variables = stage_variables(stage, setup);
+    for (char **entry = variables; *entry; entry++) {
+        char *value = strchr(*entry, '=');
+        *value++ = '\0';
+        environment = g_environ_setenv(environment, *entry, value, TRUE);
+    }
+    return environment;
+}

@@ -1,0 +1,11 @@
+/* What a scenario's processes are started with. Free each result with g_strfreev. */
+#pragma once
+
+#include "harness/run/stage.h"
+
+char **launch_shell_argv(const char *command);
+char **launch_worker_argv(const struct scenario *setup);
+
+/* mishap's own, less all that could lead to a real AWS account, plus the stage's and `env`. */
+char **launch_environment(const struct stage *stage, const struct scenario *setup,
+                          const struct lambda *lambda);

@@ -1,0 +1,195 @@
+#include "harness/run/pool.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct job {
+    pid_t pid; /* 0 until it is needed. */
+    FILE *from;
+    int socket;
+    bool busy;
+};
+
+struct pool {
+    struct runner_config config;
+    pool_work_fn *work;
+    void *context;
+    int size;
+    struct job jobs[];
+};
+
+/* Each message is one line. Takes it. */
+static bool send_line(int socket, json_t *message)
+{
+    g_autofree char *text = json_dumps(message, JSON_COMPACT);
+    json_decref(message);
+    size_t size = text ? strlen(text) + 1 : 0;
+    if (text)
+        text[size - 1] = '\n';
+    for (size_t sent = 0; sent < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(socket, text + sent, size - sent));
+        if (count < 0)
+            return false;
+        sent += count;
+    }
+    return text;
+}
+
+static json_t *receive_line(FILE *from)
+{
+    g_autofree char *line = NULL;
+    size_t room = 0;
+    ssize_t size = getline(&line, &room, from);
+    return size > 0 ? json_loadb(line, size, JSON_ALLOW_NUL, NULL) : NULL;
+}
+
+static json_t *do_task(struct pool *pool, struct runner *runner, json_t *task)
+{
+    g_autoptr(GError) error = NULL;
+    json_t *answer = pool->work(pool->context, runner, task, &error);
+    if (answer)
+        return json_pack("{so}", "answer", answer);
+    g_autofree char *message = g_utf8_make_valid(error->message, -1);
+    return json_pack("{ss si}", "error", message, "code", error->code);
+}
+
+static G_NORETURN void be_job(struct pool *pool, int socket, pid_t parent)
+{
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
+        _exit(ERROR_SETUP);
+    for (int i = 0; i < pool->size; i++)
+        if (pool->jobs[i].pid)
+            close(pool->jobs[i].socket);
+
+    FILE *from = fdopen(socket, "r");
+    struct runner *runner = runner_new(&pool->config);
+    for (json_t *task; (task = receive_line(from)); json_decref(task))
+        send_line(socket, do_task(pool, runner, task));
+    runner_free(runner);
+    exit(0);
+}
+
+static bool start_job(struct pool *pool, struct job *job, GError **error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return error_set(error, ERROR_SETUP, "cannot start a job: %s", g_strerror(errno));
+    pid_t parent = getpid();
+    fflush(NULL);
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(ends[0]);
+        be_job(pool, ends[1], parent);
+    }
+    int cause = errno;
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        return error_set(error, ERROR_SETUP, "cannot start a job: %s", g_strerror(cause));
+    }
+    *job = (struct job){.pid = pid, .from = fdopen(ends[0], "r"), .socket = ends[0]};
+    return true;
+}
+
+struct pool *pool_new(int jobs, const struct runner_config *config, pool_work_fn *work,
+                      void *context)
+{
+    struct pool *pool = g_malloc0(sizeof *pool + jobs * sizeof(struct job));
+    *pool = (struct pool){*config, work, context, jobs};
+    return pool;
+}
+
+static int reap(struct job *job)
+{
+    int status = 0;
+    TEMP_FAILURE_RETRY(waitpid(job->pid, &status, 0));
+    fclose(job->from);
+    *job = (struct job){0};
+    return status;
+}
+
+void pool_free(struct pool *pool)
+{
+    if (!pool)
+        return;
+    for (int i = 0; i < pool->size; i++) {
+        if (pool->jobs[i].busy)
+            kill(pool->jobs[i].pid, SIGKILL);
+        else if (pool->jobs[i].pid)
+            shutdown(pool->jobs[i].socket, SHUT_WR);
+    }
+    for (int i = 0; i < pool->size; i++)
+        if (pool->jobs[i].pid)
+            reap(&pool->jobs[i]);
+    g_free(pool);
+}
+
+static int count_busy(const struct pool *pool)
+{
+    int busy = 0;
+    for (int i = 0; i < pool->size; i++)
+        busy += pool->jobs[i].busy;
+    return busy;
+}
+
+bool pool_has_room(const struct pool *pool)
+{
+    return count_busy(pool) < pool->size;
+}
+
+bool pool_is_working(const struct pool *pool)
+{
+    return count_busy(pool) > 0;
+}
+
+static bool report_death(struct job *job, GError **error)
+{
+    kill(job->pid, SIGKILL);
+    int status = reap(job);
+    return error_set(error, ERROR_SETUP, "one of mishap's own processes ended unexpectedly: %s",
+                     WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : "it exited");
+}
+
+bool pool_submit(struct pool *pool, json_t *task, GError **error)
+{
+    struct job *job = pool->jobs;
+    while (job->busy)
+        job++;
+    if (!job->pid && !start_job(pool, job, error)) {
+        json_decref(task);
+        return false;
+    }
+    job->busy = true;
+    return send_line(job->socket, task) || report_death(job, error);
+}
+
+static bool collect(struct job *job, json_t **answer, GError **error)
+{
+    g_autoptr(json_t) reply = receive_line(job->from);
+    if (!reply)
+        return report_death(job, error);
+    job->busy = false;
+    *answer = json_incref(json_object_get(reply, "answer"));
+    return *answer || error_set(error, (int)json_integer_value(json_object_get(reply, "code")),
+                                "%s", json_string_value(json_object_get(reply, "error")));
+}
+
+bool pool_wait(struct pool *pool, gint64 deadline_us, json_t **answer, GError **error)
+{
+    *answer = NULL;
+    g_autofree struct pollfd *waits = g_new0(struct pollfd, pool->size);
+    for (int i = 0; i < pool->size; i++)
+        waits[i] = (struct pollfd){pool->jobs[i].busy ? pool->jobs[i].socket : -1, POLLIN, 0};
+    for (gint64 left_us; (left_us = deadline_us - g_get_monotonic_time()) > 0;) {
+        poll(waits, pool->size, (int)MIN(left_us / 1000 + 1, G_MAXINT));
+        for (int i = 0; i < pool->size; i++)
+            if (waits[i].revents)
+                return collect(&pool->jobs[i], answer, error);
+    }
+    return true;
+}
