@@ -5,6 +5,7 @@
 #include <mishap/retry.h>
 
 /* Where a body carries its retry state. */
+#define FIELD_ID "eventDetail.id"
 #define FIELD_RETRY_COUNT "eventDetail.retry_count"
 #define FIELD_FINAL_PASS "eventDetail.dlq_final_pass"
 #define FIELD_CASE "eventDetail.npcase_id"

@@ -10,6 +10,9 @@
 #include "context.h"
 
 #include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct routing {
@@ -17,6 +20,23 @@ struct routing {
     const struct mishap_delivery *delivery;
     struct mishap_failure failure;
 };
+
+/* Logs the failure and what became of it. Each copy has a new MessageId, so the body's id leads. */
+__attribute__((format(printf, 2, 3))) static void report(const struct routing *routing,
+                                                         const char *format, ...)
+{
+    char outcome[80];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(outcome, sizeof outcome, format, arguments);
+    va_end(arguments);
+
+    const struct mishap_message *message = &routing->delivery->message;
+    char *id = mishap_body_get(message->body, FIELD_ID);
+    mishap_log(routing->consumer->context, "%.200s%smessage %s: %s; %s", id ? id : "",
+               id ? ", " : "", message->id, routing->failure.cause, outcome);
+    free(id);
+}
 
 static void expect_back(struct mishap_consumer *consumer, int delay_s)
 {
@@ -30,8 +50,7 @@ static bool hide(const struct routing *routing, int64_t wait_ms)
     struct mishap_consumer *consumer = routing->consumer;
     const struct mishap_delivery *delivery = routing->delivery;
     int visibility_s = mishap_seconds(wait_ms, SQS_VISIBILITY_MAX_S);
-    mishap_log(consumer->context, "message %s: %s; kept, to come back in %ds", delivery->message.id,
-               routing->failure.cause, visibility_s);
+    report(routing, "kept, to come back in %ds", visibility_s);
 
     /* A later heartbeat would cut the wait short. */
     mishap_heartbeat_release(consumer->heartbeat);
@@ -56,8 +75,7 @@ static bool send_to_dlq(const struct routing *routing)
         return cool_down(routing);
 
     consumer->dead_lettered = true;
-    mishap_log(consumer->context, "message %s: %s; sent to the DLQ", message->id,
-               routing->failure.cause);
+    report(routing, "sent to the DLQ");
     return true;
 }
 
@@ -68,8 +86,7 @@ static bool abandon(const struct routing *routing)
     if (!handler->abandon || !handler->abandon(handler->data, message, routing->failure.cause))
         return cool_down(routing);
 
-    mishap_log(routing->consumer->context, "message %s: %s; abandoned%s", message->id,
-               routing->failure.cause, message->final_pass ? " on the final pass" : "");
+    report(routing, "abandoned%s", message->final_pass ? " on the final pass" : "");
     return true;
 }
 
@@ -122,8 +139,7 @@ static bool send_back(const struct routing *routing)
         return false;
 
     expect_back(consumer, delay_s);
-    mishap_log(consumer->context, "message %s: %s; requeued for retry %u in %ds", message->id,
-               routing->failure.cause, message->retry_count + 1, delay_s);
+    report(routing, "requeued for retry %u in %ds", message->retry_count + 1, delay_s);
     return true;
 }
 
@@ -161,7 +177,6 @@ bool mishap_process(struct mishap_consumer *consumer, const struct mishap_delive
     case MISHAP_INTERRUPTED:
         break;
     }
-    mishap_log(consumer->context, "message %s: %s; no time to wait, so left on the queue",
-               message->id, routing.failure.cause);
+    report(&routing, "no time to wait, so left on the queue");
     return false;
 }
