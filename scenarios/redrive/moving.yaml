@@ -1,0 +1,58 @@
+# How dead letters are moved: all of them, only the right ones, and unharmed.
+
+messages:
+  - {queue: dlq, count: 25, body: {eventDetail: {id: "o${n}", amount: 1, retry_count: 4}}}
+
+scenarios:
+  # An empty short poll would prove nothing, so the worker makes only long polls.
+  a redrive goes on until the DLQ is empty:
+    allow: [unfired]
+    faults:
+      - {sqs: ReceiveMessage, queue: dlq, fail: empty, times: always}
+    expect: {dlq: 0, requeues: [], rows: {orders: 25}, output: redrove 25 from the DLQ}
+
+  the failed entries of a batch call are tried again:
+    faults:
+      - {sqs: SendMessageBatch, fail: partial}
+      - {sqs: DeleteMessageBatch, fail: partial}
+    expect: {dlq: 0, deliveries: 25, rows: {orders: 25}}
+
+  what cannot be sent stays in the DLQ for the next try:
+    faults:
+      - {sqs: SendMessageBatch, fail: 500, times: 3}
+      - {sqs: SendMessage, fail: 500, times: 3}
+    expect: {dlq: 0, redrives: 1, deliveries: 25, rows: {orders: 25}}
+
+  a body that is not JSON stays, and does not stop the rest:
+    messages:
+      - {queue: dlq, body: <order id="o1"/>}
+      - {queue: dlq, body: [not, an, object]}
+      - {queue: dlq, body: {eventDetail: {id: o2, amount: 5}}}
+    expect:
+      dlq: 2
+      deliveries: 1
+      rows: {orders: 1}
+      output: "partial: 0 abandoned, 2 in the DLQ"
+
+  # The message is requeued, dead-lettered and redriven. A JSON library would have rounded the
+  # numbers and changed the spacing on the way.
+  every other byte of the body survives:
+    messages:
+      - body: '{"ref": 18446744073709551615, "eventDetail": {"id": "o1", "amount": 19.990}, "rate":1E-7}'
+    faults:
+      - {http: payment, fail: 503}
+      - {http: payment, fail: 402, times: always}
+    expect:
+      query:
+        SELECT body FROM abandoned: >-
+          {"ref": 18446744073709551615, "eventDetail": {"id": "o1", "amount":
+          19.990,"retry_count":0,"dlq_final_pass":true}, "rate":1E-7,"dlq_redriven":true}
+
+  message attributes survive too:
+    messages:
+      - body: {eventDetail: {id: o1, amount: 5}}
+        attributes: {trace_id: 4bf92f35}
+    faults:
+      - {http: payment, fail: 503}
+      - {http: payment, fail: 402}
+    expect: {requeues: [120s], redrives: 1, output: "order o1 is done, trace_id 4bf92f35"}

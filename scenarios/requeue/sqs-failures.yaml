@@ -1,0 +1,58 @@
+# SQS itself fails. A message is deleted only once its work is done, or its copy is sent.
+
+messages:
+  - body: {eventDetail: {id: o1, amount: 5}}
+
+expect: {restarts: 0, dlq: 0, rows: {orders: 1}}
+
+scenarios:
+  the poll loop outlasts errors, throttling and a hang:
+    faults:
+      - {sqs: GetQueueAttributes, fail: 503, times: 3}
+      - {sqs: ReceiveMessage, fail: 500, times: 4}
+      - {sqs: ReceiveMessage, fail: disconnect}
+      - {sqs: ReceiveMessage, fail: throttle}
+      - {sqs: ReceiveMessage, fail: hang}
+    expect: {deliveries: 1}
+
+  # With no pause, the check `storm` would fail.
+  a receive that is refused is followed by a pause:
+    faults:
+      - {sqs: ReceiveMessage, fail: QueueDoesNotExist, until: 2m}
+
+  a throttled requeue is sent again:
+    faults:
+      - {http: payment, fail: 503}
+      - {sqs: SendMessage, fail: throttle, times: 2}
+    expect: {requeues: [120s], visibility: []}
+
+  a requeue that cannot be sent backs off in place:
+    faults:
+      - {http: payment, fail: 503}
+      - {sqs: SendMessage, fail: 500, times: 3}
+    expect: {requeues: [], visibility: [120s]}
+
+  a dead letter that cannot be sent is kept:
+    faults:
+      - {http: payment, fail: 402}
+      - {sqs: SendMessage, queue: dlq, fail: 500, times: 3}
+    expect: {dead_lettered: 0, visibility: [120s]}
+
+  a requeue sent twice is still one order:
+    faults:
+      - {http: payment, fail: 503}
+      - {sqs: SendMessage, fail: lost_reply}
+    expect: {requeues: [120s, 120s], deliveries: 3}
+
+  a delete that fails brings the message back to no effect:
+    faults:
+      - {sqs: DeleteMessage, fail: 500, times: 3}
+    expect: {deliveries: 2, output: order o1 was already done}
+
+  # The renewal at 15 s fails, and the next comes at 22.5 s. None follows the delete at 35 s.
+  a failed heartbeat is tried again before the message shows:
+    workers: 2
+    faults:
+      - {sql: UPDATE totals, fail: slow, wait: 35s}
+      - {sqs: ChangeMessageVisibility, fail: InvalidParameterValue}
+    expect: {deliveries: 1, visibility: [30s]}
