@@ -36,6 +36,9 @@ enum fail {
 const char *fail_name(enum fail fail);
 bool fail_applies_to(enum fail fail, enum target target);
 
+/* crash, crash_after and sigterm. */
+bool fail_hits_process(enum fail fail);
+
 #define TIMES_ALWAYS INT64_MAX
 
 /* Owns its strings. */

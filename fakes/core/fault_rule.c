@@ -38,6 +38,11 @@ bool fail_applies_to(enum fail fail, enum target target)
     return fails[fail].targets & ON(target);
 }
 
+bool fail_hits_process(enum fail fail)
+{
+    return fail == FAIL_CRASH || fail == FAIL_CRASH_AFTER || fail == FAIL_SIGTERM;
+}
+
 struct fault_rule *fault_rule_new(enum target target, const char *pattern, enum fail fail)
 {
     struct fault_rule rule = {

@@ -361,8 +361,7 @@ bool step_failed(const struct step *step)
 
 bool step_hit_process(const struct step *step)
 {
-    enum fail fail = step->rule ? step->rule->fail : FAIL_NONE;
-    return fail == FAIL_CRASH || fail == FAIL_CRASH_AFTER || fail == FAIL_SIGTERM;
+    return step->rule && fail_hits_process(step->rule->fail);
 }
 
 bool item_is_dead(const struct item *item)

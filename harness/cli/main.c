@@ -4,13 +4,6 @@
 #include <signal.h>
 #include <stdio.h>
 
-#pragma weak command_run
-#pragma weak command_explore
-#pragma weak command_serve
-#pragma weak command_import
-#pragma weak command_report
-#pragma weak command_init
-
 static const struct command *const commands[] = {
     &command_run, &command_explore, &command_serve, &command_import, &command_report, &command_init,
 };
@@ -22,8 +15,6 @@ static void print_usage(FILE *out)
           "Usage: mishap COMMAND [OPTION...]\n\n",
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (!commands[i])
-            continue;
         g_autofree char *form = g_strjoin(" ", commands[i]->name, commands[i]->arguments, NULL);
         fprintf(out, "  %-16s %s\n", form, commands[i]->summary);
     }
@@ -39,7 +30,7 @@ static void print_usage(FILE *out)
 static const struct command *find_command(const char *name, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i] && strcmp(commands[i]->name, name) == 0)
+        if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
     error_set(error, ERROR_INPUT, "unknown command \"%s\"; `mishap --help` lists the commands",
               name);
