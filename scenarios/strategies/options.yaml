@@ -31,20 +31,24 @@ scenarios:
       - {http: payment, fail: 503, retry_after: 1h}
     expect: {delays: [7s, 4s, 60s], deliveries: 1}
 
-  # RETRY_SEED makes the waits the same on every run. For a worker with no seed, write ranges:
-  # [0s..2s, 0s..4s, 0s..8s, 0s..16s].
+  # RETRY_SEED makes the waits the same on every run. For a worker that has no such setting, expect
+  # the ranges shown in the comments.
   full jitter waits up to the delay:
     env: {RETRY_JITTER: full, RETRY_SEED: 1}
-    expect: {delays: [0s..2s, 0s..4s, 0s..8s, 0s..16s]}
+    expect:
+      delays: [1.682s, 0.373s, 2.451s, 9.353s]  # [0s..2s, 0s..4s, 0s..8s, 0s..16s]
 
   equal jitter waits at least half the delay:
     env: {RETRY_JITTER: equal, RETRY_SEED: 1}
-    expect: {delays: [1s..2s, 2s..4s, 4s..8s, 8s..16s]}
+    expect:
+      delays: [1.24s, 3.819s, 4.972s, 9.064s]  # [1s..2s, 2s..4s, 4s..8s, 8s..16s]
 
   decorrelated jitter waits up to three times the last wait:
     env: {RETRY_JITTER: decorrelated, RETRY_SEED: 1}
-    expect: {delays: [2s..6s, 2s..18s, 2s..54s, 2s..162s]}
+    expect:
+      delays: [4.519s, 9.181s, 10.854s, 10.986s]  # [2s..6s, 2s..18s, 2s..54s, 2s..162s]
 
   jitter spreads requeues too:
     env: {RETRY_STRATEGY: requeue, RETRY_JITTER: decorrelated, RETRY_SEED: 1}
-    expect: {requeues: [120s..360s, 120s..360s, 120s..720s, 120s..900s]}
+    expect:
+      requeues: [354s, 263s, 482s, 709s]  # [120s..360s, 120s..360s, 120s..720s, 120s..900s]
