@@ -1,6 +1,8 @@
 /* The fake SQS's JSON reader and writer must agree with jansson's. */
 #include "fakes/sqs/json_text.h"
 
+#include <stdint.h>
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static size_t count_openings(const char *text, size_t size)
