@@ -8,9 +8,10 @@ MYSQL_PC ?= mysqlclient
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/mishap-tools
 
 # Expanded on first use, so that `make run` can install the libraries before they are looked up.
-pkg_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $1))
+pkg_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $1))
 pkg_libs = $(shell pkg-config --libs $1)
-PACKAGES := glib-2.0 jansson yaml-0.1 libevent_core libevent_openssl libmicrohttpd openssl $(MYSQL_PC)
+PACKAGES := glib-2.0 jansson yaml-0.1 libevent_core libevent_openssl libmicrohttpd openssl \
+	$(MYSQL_PC)
 PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $(call pkg_cflags,$(PACKAGES) libcurl))$(PACKAGE_CFLAGS)
 LIBS = $(call pkg_libs,$(PACKAGES)) -lm
 
@@ -25,13 +26,29 @@ LIBRARY_SOURCES := $(filter-out harness/cli/% harness/retry/% harness/worker/%, 
 	$(wildcard fakes/*/*.c reports/*.c harness/*/*.c))
 LIBRARY := $(BUILD)/libharness.a
 
-.PHONY: all clean
-all: $(if $(CLI_SOURCES),$(BUILD)/mishap) ## Build mishap, the reference worker and the retry library
+SET_UP := harness/packaging/set-up
+PARALLEL := $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
+MAKEFLAGS += --no-print-directory $(if $(MAKECMDGOALS),,$(PARALLEL))
+
+.PHONY: all run setup clean help
+all: $(BUILD)/mishap ## Build mishap, the reference worker and the retry library
+
+run: setup ## Install what is missing, build, and run the bundled scenarios (ARGS)
+	@$(MAKE) -s $(PARALLEL) all
+	$(BUILD)/mishap run scenarios $(ARGS)
+
+setup: ## Install what building and running need, on Debian or Ubuntu
+	@MYSQL_PC=$(MYSQL_PC) $(SET_UP) build
+
+$(BUILD)/libraries-found:
+	@pkg-config --exists --print-errors --short-errors $(PACKAGES) libcurl || \
+		{ echo 'A library is missing: `make setup` installs or names the packages.' >&2; exit 1; }
+	@echo 'Building in $(BUILD)'; mkdir -p $(@D) && touch $@
 
 .SECONDARY:
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
-$(BUILD)/obj/%.o: %.c $$(wildcard $$(dir $$*)assets/*)
+$(BUILD)/obj/%.o: %.c $$(wildcard $$(dir $$*)assets/*) | $(BUILD)/libraries-found
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
@@ -44,6 +61,9 @@ $(BUILD)/mishap: $(call objects,$(CLI_SOURCES)) $(LIBRARY)
 
 clean: ## Remove all that was built
 	rm -rf $(BUILD)
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 17
 
 include $(wildcard fakes/*/*.mk harness/*/*.mk) tests/tests.mk $(wildcard tests/*/*.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -67,8 +67,10 @@ static bool is_implied(const struct trace *trace, size_t index)
     const struct step *call = call_at(trace, index);
     if (!call)
         return trace_record(trace, index)->kind <= RECORD_HANGUP;
-    bool stopping = call->abandoned && call->end_record >= trace->trial->end_record;
-    return !call->rule && (stopping || (call->moved_message && !step_failed(call)));
+    /* Whether the last poll ends before the worker does is a race, and of no interest. */
+    bool last_poll = call->request->target == TARGET_SQS && !call->moved_message &&
+                     (call->end_record == 0 || call->end_record >= trace->trial->end_record);
+    return !call->rule && (last_poll || (call->moved_message && !step_failed(call)));
 }
 
 static void add_record(struct timeline *timeline, size_t index)

@@ -9,7 +9,8 @@ $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(LIBRARY)
 	$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
 .PHONY: fuzz fuzzers
-fuzzers:
+fuzzers: setup
+	@$(SET_UP) fuzz
 	$(MAKE) BUILD=$(FUZZ_BUILD) CC='$(FUZZ_CC)' $(FUZZERS:%=$(FUZZ_BUILD)/fuzz_%) \
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 

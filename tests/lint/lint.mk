@@ -1,0 +1,39 @@
+# Linters on all code, and type checks on source.
+
+find_files = $(shell find fakes harness reports scenarios tests -name node_modules -prune -o \
+	-name '$1' -print)
+C_FILES = $(call find_files,*.[ch])
+PYTHON_FILES = $(call find_files,*.py)
+TYPED_PYTHON = $(filter-out tests/%,$(PYTHON_FILES))
+SHELL_FILES = .ci/run $(SET_UP) harness/packaging/completion.bash $(call find_files,*.sh)
+
+.PHONY: lint lint-scripts lint-c tidy
+lint: setup ## Check formatting, lint C and scripts, and type-check
+	@$(SET_UP) test lint
+	@$(MAKE) -s $(PARALLEL) --output-sync --keep-going lint-scripts lint-c
+
+lint-scripts:
+	black --quiet --check --diff -l 100 $(PYTHON_FILES)
+	flake8 --max-line-length 100 --extend-ignore E203,W503 $(PYTHON_FILES)
+	set -e; for file in $(TYPED_PYTHON); do mypy --cache-dir $(BUILD)/mypy --no-error-summary \
+		--ignore-missing-imports --follow-imports silent --disallow-untyped-defs $$file; done
+	shellcheck $(SHELL_FILES)
+	for file in $(call find_files,*.js) $(call find_files,*.[cm]js); do node --check $$file || exit; done
+	for file in $(call find_files,*.rb); do ruby -wc $$file > /dev/null || exit; done
+	! gofmt -l $(call find_files,*.go) | grep .
+
+lint-c: $$(patsubst %.c,$(BUILD)/lint/%.ok,$$(filter %.c,$$(C_FILES)))
+	clang-format --dry-run -Werror $(C_FILES)
+
+$(BUILD)/lint/%.ok: %.c .clang-tidy
+	@mkdir -p $(@D)
+	$(CC) $(SOURCE_FLAGS) -Werror -fsyntax-only -MMD -MP -MT $@ -MF $(@:.ok=.d) $<
+	clang-tidy --quiet $< -- $(SOURCE_FLAGS) > $(@:.ok=.log) 2>&1 || { cat $(@:.ok=.log); exit 1; }
+	@touch $@
+
+-include $(shell find $(BUILD)/lint -name '*.d' 2>/dev/null)
+
+# `make tidy FILES=...` lints a few files.
+tidy:
+	clang-format --dry-run -Werror $(FILES)
+	clang-tidy --quiet $(filter %.c,$(FILES)) -- $(SOURCE_FLAGS)
