@@ -13,7 +13,7 @@
 static void signal_descendants(pid_t root, int signal_number)
 {
     g_autoptr(GArray) pids = proc_descendants(root);
-    for (guint i = pids->len; i-- > 0;)
+    for (guint i = 0; i < pids->len; i++)
         kill(g_array_index(pids, pid_t, i), signal_number);
 }
 

@@ -265,8 +265,8 @@ int tracer_handle(struct tracer *tracer, pid_t tid, int wait_status)
 
 void tracer_signal(struct tracer *tracer, int worker, int signal_number)
 {
-    /* Children first, so that a SIGKILL leaves none of them time to act on its parent's death. */
-    for (const GList *each = tracer->processes.tail; each; each = each->prev) {
+    /* Parents first, so that a shell does not go on to its next command. */
+    for (const GList *each = tracer->processes.head; each; each = each->next) {
         struct process *process = each->data;
         if (process->worker == worker && signal_number == SIGKILL)
             kill_process(process);

@@ -5,6 +5,9 @@
 #define FREE_RECEIVES_OF_A_POLLER 3 /* Once the worker is known to poll that way. */
 #define FREE_REPEATS 1000
 
+/* A shorter pause between repeats counts as none: a real round trip would take as long. */
+#define PAUSE_MIN (20 * MILLISECOND)
+
 /* A detained call goes ahead this long before the next timer, which may be its own timeout. */
 #define MARGIN (2 * MILLISECOND)
 #define STEP_MAX (5 * SECOND)
@@ -30,9 +33,11 @@ struct traffic {
 
     /* Since the workers last waited of their own accord. */
     uint64_t calls, failures;
+
     uint64_t reported_call_id;
-    GHashTable *repeats; /* By a hash of the call. */
-    uint64_t round;      /* Goes up with anything new: a call not seen before, or an effect. */
+    int64_t last_call_ns; /* When a call last went ahead. */
+    GHashTable *repeats;  /* By a hash of the call. */
+    uint64_t round;       /* Goes up with anything new: a call not seen before, or an effect. */
 
     struct vclock *gate; /* Holds the detained calls. */
     bool is_poller;
@@ -142,6 +147,7 @@ static int count_repeat(struct traffic *traffic, const struct request *request)
 struct vclock *traffic_detain(struct traffic *traffic, const struct request *request)
 {
     read_journal(traffic);
+    traffic->last_call_ns = vclock_now_ns(traffic->world->clock);
     bool receives = request->target == TARGET_SQS && g_str_equal(request->name, "ReceiveMessage");
     int free_receives = traffic->is_poller ? FREE_RECEIVES_OF_A_POLLER : FREE_RECEIVES;
     if (count_repeat(traffic, request) <= (receives ? free_receives : FREE_REPEATS))
@@ -162,6 +168,8 @@ struct vclock *traffic_detain(struct traffic *traffic, const struct request *req
 
 void traffic_release(struct traffic *traffic)
 {
+    if (is_detaining(traffic))
+        traffic->last_call_ns = vclock_now_ns(traffic->world->clock);
     vclock_advance(traffic->gate, 0);
 }
 
@@ -197,6 +205,8 @@ bool traffic_move_clock(struct traffic *traffic)
         charge_detained(traffic);
         return true;
     }
-    start_round(traffic);
-    return vclock_fire_next(traffic->world->clock);
+    struct vclock *clock = traffic->world->clock;
+    if (vclock_next_ns(clock) - traffic->last_call_ns >= PAUSE_MIN)
+        start_round(traffic);
+    return vclock_fire_next(clock);
 }
