@@ -30,24 +30,17 @@ static struct coverage *find_worker(GPtrArray *all, const char *worker)
     return coverage;
 }
 
+/* Sites come in order of name, so a known one is in the last row. */
 static struct coverage_row *find_row(struct coverage *coverage, const char *site)
 {
-    guint low = 0;
-    for (guint high = coverage->rows->len; low < high;) {
-        guint middle = low + (high - low) / 2;
-        struct coverage_row *row = coverage->rows->pdata[middle];
-        int order = strcmp(site, row->site);
-        if (order == 0)
-            return row;
-        if (order < 0)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    struct coverage_row *row = g_new(struct coverage_row, 1);
+    GPtrArray *rows = coverage->rows;
+    struct coverage_row *row = rows->len > 0 ? rows->pdata[rows->len - 1] : NULL;
+    if (row && g_str_equal(row->site, site))
+        return row;
+    row = g_new(struct coverage_row, 1);
     *row =
         (struct coverage_row){.site = site, .cells = g_array_new(false, true, sizeof(enum cover))};
-    g_ptr_array_insert(coverage->rows, low, row);
+    g_ptr_array_add(rows, row);
     return row;
 }
 
@@ -64,18 +57,28 @@ static void mark(struct coverage *coverage, struct coverage_row *row, char **fau
     }
 }
 
-static void add_result(struct coverage *coverage, const struct result *result)
+/* One site in one result. */
+struct visit {
+    struct coverage *coverage;
+    const struct site *site;
+    enum status status;
+};
+
+static int compare_sites(const void *left, const void *right)
+{
+    return strcmp(((const struct visit *)left)->site->name,
+                  ((const struct visit *)right)->site->name);
+}
+
+static void add_visit(const struct visit *visit)
 {
     /* A scenario that broke off checked nothing, so its faults do not count. */
     static const enum cover OUTCOMES[] = {
         [STATUS_PASSED] = COVER_HIT, [STATUS_FAILED] = COVER_FAILED, [STATUS_ERROR] = COVER_MISSED};
 
-    for (guint i = 0; i < result->sites->len; i++) {
-        const struct site *site = result->sites->pdata[i];
-        struct coverage_row *row = find_row(coverage, site->name);
-        mark(coverage, row, site->possible, COVER_MISSED);
-        mark(coverage, row, site->hit, OUTCOMES[result->status]);
-    }
+    struct coverage_row *row = find_row(visit->coverage, visit->site->name);
+    mark(visit->coverage, row, visit->site->possible, COVER_MISSED);
+    mark(visit->coverage, row, visit->site->hit, OUTCOMES[visit->status]);
 }
 
 static void count_cells(struct coverage *coverage)
@@ -96,10 +99,19 @@ static void count_cells(struct coverage *coverage)
 GPtrArray *coverage_merge(const GPtrArray *results)
 {
     GPtrArray *all = g_ptr_array_new_with_free_func(coverage_free);
+    g_autoptr(GArray) visits = g_array_new(false, false, sizeof(struct visit));
     for (guint i = 0; i < results->len; i++) {
         const struct result *result = results->pdata[i];
-        add_result(find_worker(all, result->worker), result);
+        struct visit visit = {find_worker(all, result->worker), NULL, result->status};
+        for (guint j = 0; j < result->sites->len; j++) {
+            visit.site = result->sites->pdata[j];
+            g_array_append_val(visits, visit);
+        }
     }
+    /* This orders the columns too: a selector's own faults end up side by side. */
+    g_array_sort(visits, compare_sites);
+    for (guint i = 0; i < visits->len; i++)
+        add_visit(&g_array_index(visits, struct visit, i));
     for (guint i = 0; i < all->len; i++)
         count_cells(all->pdata[i]);
     return all;
@@ -124,6 +136,9 @@ static json_t *faults_between(const struct coverage *coverage, const struct cove
 
 json_t *coverage_to_json(const struct coverage *coverage)
 {
+    json_t *faults = json_array();
+    for (guint i = 0; i < coverage->faults->len; i++)
+        json_array_append_new(faults, json_string(coverage->faults->pdata[i]));
     json_t *sites = json_array();
     for (guint i = 0; i < coverage->rows->len; i++) {
         const struct coverage_row *row = coverage->rows->pdata[i];
@@ -133,7 +148,7 @@ json_t *coverage_to_json(const struct coverage *coverage)
         json_array_append_new(sites, json_pack("{ss so so so}", "name", row->site, "hit", hit,
                                                "missed", missed, "failed", failed));
     }
-    return json_pack("{ss sI sI si so}", "worker", coverage->worker, "hit",
+    return json_pack("{ss sI sI si so so}", "worker", coverage->worker, "hit",
                      (json_int_t)coverage->hit, "possible", (json_int_t)coverage->possible,
-                     "percent", coverage_percent(coverage), "sites", sites);
+                     "percent", coverage_percent(coverage), "faults", faults, "sites", sites);
 }

@@ -6,6 +6,7 @@
 
 /* What is shown without -v. */
 #define FAILURES_SHOWN 8
+#define CUES_SHOWN 16
 #define OUTPUT_LINES_SHOWN 12
 #define RECAP_SHOWN 20
 
@@ -69,7 +70,6 @@ static void put_moment(struct page *page, const struct moment *moment, bool name
     page_end_line(page);
 }
 
-/* Failures often share a cause, so cues are left out if earlier failures have shown them all. */
 static void put_cues(struct page *page, const struct result *result, const GArray *cues,
                      bool *shown)
 {
@@ -101,15 +101,21 @@ static void put_failure(struct page *page, const struct failure *failure)
         put_line(page, INK_BAD, "    observed  ", failure->observed);
 }
 
+/*
+ * Later failures mostly follow from the first. So their cues are left out if they have all been
+ * shown, or once they would bury it.
+ */
 static void put_failures(struct page *page, const struct result *result)
 {
     g_autofree bool *shown = g_new0(bool, result->events->len + 1);
     guint total = result->failures->len;
     guint count = page->verbose ? total : MIN(total, FAILURES_SHOWN);
-    for (guint i = 0; i < count; i++) {
+    for (guint i = 0, cues = 0; i < count; i++) {
         const struct failure *failure = result->failures->pdata[i];
         put_failure(page, failure);
-        put_cues(page, result, failure->cues, shown);
+        if (page->verbose || cues == 0 || cues + failure->cues->len <= CUES_SHOWN)
+            put_cues(page, result, failure->cues, shown);
+        cues += failure->cues->len;
     }
     if (count < total)
         put_left_out(page, total - count, "failures, which -v shows");
@@ -127,17 +133,32 @@ static void put_timeline(struct page *page, const struct result *result)
         put_left_out(page, result->events_left_out, "events between these, which were not kept");
 }
 
+/* Where the last `runs` runs of equal lines begin. */
+static guint start_of_last_runs(char **lines, guint count, guint runs)
+{
+    for (; count > 0 && runs > 0; count--)
+        runs -= count == 1 || !g_str_equal(lines[count - 1], lines[count - 2]);
+    return count;
+}
+
 static void put_output(struct page *page, const struct result *result)
 {
     g_auto(GStrv) lines = text_split_lines(result->output);
     guint count = g_strv_length(lines);
     if (count == 0)
         return;
-    guint first = page->verbose || count <= OUTPUT_LINES_SHOWN ? 0 : count - OUTPUT_LINES_SHOWN;
+    guint first = page->verbose ? 0 : start_of_last_runs(lines, count, OUTPUT_LINES_SHOWN);
     put_line(page, INK_BOLD,
              first > 0 ? "  the worker's last output:" : "  the worker's output:", "");
-    for (guint i = first; i < count; i++)
-        put_line(page, INK_FAINT, "    | ", lines[i]);
+    for (guint i = first, end = first; i < count; i = end) {
+        while (end < count && g_str_equal(lines[end], lines[i]))
+            end++;
+        page_put(page, INK_FAINT, "    | ");
+        page_put_brief(page, INK_PLAIN, lines[i]);
+        if (end - i > 1 && *lines[i])
+            page_put(page, INK_FAINT, " (%u times)", end - i);
+        page_end_line(page);
+    }
 }
 
 static void put_rerun(struct page *page, const struct result *result)

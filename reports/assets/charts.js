@@ -66,14 +66,12 @@ function drawWaits({ waits, width }) {
   ]);
 }
 
-function drawMark(event, x, endX, isCue, onclick) {
+function drawMark(event, x, endX, isCue, handlers) {
   const y = laneMiddle(event.lane);
   const kind = event.fault ? "fault" : event.failed ? "failed" : "plain";
-  const fault = event.fault ? ` (injected ${event.fault})` : "";
-  return svg("g", { class: `mark ${kind}`, onclick },
-    svg("title", {}, `${exactTime(event.at_ms)}: ${event.text}${fault}`),
+  return svg("g", { class: `mark ${kind}`, ...handlers },
     endX > x && svg("rect", { class: "held", x, y: y - 2, width: endX - x, height: 4 }),
-    isCue && svg("circle", { class: "cue", cx: x, cy: y, r: 8 }),
+    svg("circle", { class: isCue ? "ring cue" : "ring", cx: x, cy: y, r: 8 }),
     event.fault
       ? svg("path", { d: `M${x} ${y - 6}l6 6l-6 6l-6 -6z` })
       : svg("circle", { cx: x, cy: y, r: 3.6 }));
@@ -92,8 +90,8 @@ function chartKey(entries) {
     entries.map(([classes, meaning]) => span("", span(`swatch ${classes}`), meaning)));
 }
 
-// `cues` is the set of events that failures cite. A click on a mark calls pick with its index.
-function timeline(events, cues, room, pick) {
+// `cues` is the set of events to ring. `handlersOf` gives the listeners for an event's mark.
+function timeline(events, cues, room, handlersOf) {
   const namesWidth = 76;
   const layout = layOut(events, room - namesWidth);
   const height = LANES_BOTTOM + AXIS_HEIGHT;
@@ -108,18 +106,22 @@ function timeline(events, cues, room, pick) {
     [...LANES.keys()].map((lane) =>
       svg("path", { class: "rule", d: `M0 ${laneMiddle(lane)}H${layout.width}` })),
     svg("polyline", { class: "flow", points: points.join(" ") }),
-    events.map((event, i) => drawMark(event, layout.xs[i], endX(event), cues.has(i), () => pick(i))),
+    events.map((event, i) => drawMark(event, layout.xs[i], endX(event), cues.has(i), handlersOf(i))),
     drawFaultNames(events, layout));
-  return [
-    html("div", { class: "timeline" }, names, html("div", { class: "plot" }, plot)),
-    chartKey([
-      ["plain", "event"],
-      ["fault", "injected fault"],
-      ["failed", "error"],
-      ["cue", "explains a failure"],
-      ["wait", "time passing, compressed"],
-    ]),
-  ];
+  const frame = html("div", { class: "plot" }, plot);
+  // It can scroll only once the caller has put it in the page.
+  queueMicrotask(() => frame.scrollTo((layout.xs[[...cues].at(-1)] ?? 0) - room * 0.8, 0));
+  return html("div", { class: "timeline" }, names, frame);
+}
+
+function timelineKey() {
+  return chartKey([
+    ["plain", "event"],
+    ["fault", "injected fault"],
+    ["failed", "error"],
+    ["cue", "explains the failure"],
+    ["wait", "time passing, compressed"],
+  ]);
 }
 
 const BARS_SHOWN = 16;

@@ -157,8 +157,7 @@ function coverageCell(site, fault) {
 }
 
 function coverageTable(results, coverage) {
-  const { sites } = coverage;
-  const faults = [...new Set(sites.flatMap((site) => [...site.hit, ...site.missed]))];
+  const { faults, sites } = coverage;
   const row = (site) => html("tr", {},
     cell("mono site", site.name),
     faults.map((fault) => coverageCell(site, fault)),

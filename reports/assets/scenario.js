@@ -22,14 +22,15 @@ function eventTable(events, indexes, cues) {
     indexes.map((i) => eventRow(events[i], namesWorkers, cues.has(i))));
 }
 
-function failureCard(failure, events) {
+// Only the first starts open: later failures mostly follow from it.
+function failureCard(failure, events, isOpen) {
   const [cause, ...detail] = failure.message.split("\n");
   const value = (label, classes) =>
     failure[label] !== undefined &&
     html("div", { class: "value" }, span("caption", label),
       html("code", { class: classes }, failure[label]));
-  return html("div", { class: "failure" },
-    html("p", {}, span("tag bad", failure.check), " ", html("strong", {}, cause),
+  return html("details", { class: "failure", open: isOpen },
+    html("summary", {}, span("tag bad", failure.check), " ", span("sentence", cause),
       failure.line > 0 && span("faint", ` line ${failure.line}`)),
     detail.length > 0 && html("pre", {}, detail.join("\n")),
     value("expected", "good"),
@@ -39,7 +40,7 @@ function failureCard(failure, events) {
 
 function timelineSection(scenario, room) {
   const { events } = scenario;
-  const cues = new Set(scenario.failures.flatMap((failure) => failure.cues));
+  const cues = new Set(scenario.failures.find((failure) => failure.cues.length > 0)?.cues);
   const table = eventTable(events, [...events.keys()], cues);
   const leftOut = scenario.events_left_out;
   const list = html("details", { class: "log" },
@@ -52,7 +53,15 @@ function timelineSection(scenario, room) {
     table.rows[index].classList.add("picked");
     table.rows[index].scrollIntoView({ block: "nearest" });
   };
-  return [html("h3", {}, "Timeline"), timeline(events, cues, room, pick), list];
+  // While the pointer is on a mark, its event stands in place of the key.
+  const key = timelineKey();
+  const readout = html("div", { class: "readout" }, key);
+  const handlersOf = (index) => ({
+    onclick: () => pick(index),
+    onmouseenter: () => readout.replaceChildren(eventTable(events, [index], new Set())),
+    onmouseleave: () => readout.replaceChildren(key),
+  });
+  return [html("h3", {}, "Timeline"), timeline(events, cues, room, handlersOf), readout, list];
 }
 
 function chartsOf(observed, expected, suffix) {
@@ -95,11 +104,11 @@ function countSection({ observed, expected }) {
 function scenarioBody(scenario, room) {
   const { events, output, rerun } = scenario;
   return [
-    scenario.failures.map((failure) => failureCard(failure, events)),
+    scenario.failures.map((failure, i) => failureCard(failure, events, i === 0)),
     scenario.notes.map((note) => html("p", { class: "note" }, note)),
     events.length > 0 && timelineSection(scenario, room),
-    delaySection(scenario),
-    countSection(scenario),
+    html("div", { class: "measures" },
+      [delaySection(scenario), countSection(scenario)].map((part) => part && html("div", {}, part))),
     output !== "" && [
       html("h3", {}, "The worker's output"),
       html("div", { class: "well output" }, html("pre", {}, output)),

@@ -8,6 +8,7 @@ import shutil
 import pytest
 from results import NASTY, VERSION_1, many, nasty, save, stored
 from selenium import webdriver
+from selenium.webdriver import ActionChains
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.support.ui import Select, WebDriverWait
 from serving import serving
@@ -80,6 +81,8 @@ def test_report_opens_on_the_failures_and_explains_them(browser, tmp_path):
 
     browser.one(".failed .mark.fault").click()
     assert "POST payment /charge" in browser.one(".picked").text
+    ActionChains(browser).move_to_element(browser.one(".failed .mark.failed")).perform()
+    browser.shows(".failed .readout", "SendMessage on main")
 
 
 def test_passed_scenario_is_drawn_when_opened(browser, tmp_path):

@@ -1,6 +1,7 @@
 """What `mishap report` prints and writes, given results."""
 
 import contextlib
+import functools
 import json
 import os
 import pty
@@ -80,6 +81,16 @@ def test_long_failure_is_cut_unless_verbose(tmp_path):
         assert text in whole
 
 
+def test_repeats_and_later_cues_do_not_bury_the_cause(tmp_path):
+    scenario = stored("failed")
+    scenario["events"] += [{"text": "a consequence"}] * 20
+    scenario["failures"][1]["cues"] = list(range(5, 25))
+    scenario["output"] = "the cause\n" + "again\n" * 100
+    output = report(tmp_path, [scenario]).stdout
+    assert "    | the cause\n    | again (100 times)\n" in output
+    assert "<- injected 503" in output and "a consequence" not in output
+
+
 def test_summary_names_the_failures_again(tmp_path):
     lines = report(tmp_path, many(40, failing=range(5, 30))).stdout.splitlines()
     assert lines[-22] == "  FAIL  case 5  scenarios/orders.yaml:13"
@@ -101,6 +112,20 @@ def test_colour_is_for_terminals_that_want_it():
     assert re.sub(r"\x1b\[[\d;]*m", "", coloured) == plain
     assert on_terminal("report", VERSION_1, NO_COLOR="1") == plain
     assert on_terminal("report", VERSION_1, TERM="dumb") == plain
+
+
+def test_progress_is_shown_on_a_terminal_and_wiped(tmp_path):
+    (tmp_path / "two.yaml").write_text(
+        "{worker: sleep 1000, messages: [], scenarios: {first: {}, second: {}}}"
+    )
+    written = on_terminal("run", tmp_path / "two.yaml", "--jobs", "1", NO_COLOR="1")
+    assert "] 1/2, 0 failed\r" in written and "\x1b" not in written
+
+    def as_shown(line):
+        return functools.reduce(lambda old, new: new + old[len(new) :], line.split("\r")).strip()
+
+    assert not [line for line in written.split("\n") if "/2" in as_shown(line)]
+    assert "1/2" not in mishap("run", tmp_path / "two.yaml").stdout
 
 
 def test_users_text_stays_text_in_terminal_json_and_junit(tmp_path):
@@ -170,12 +195,12 @@ def test_coverage_table_marks_hit_failed_and_missed_for_each_worker(tmp_path):
     assert (
         """\
 Fault coverage of python3 worker.py: 40% (2 of 5)
-  deadlock
-  | lock_wait
-  | | hang
-  | | | 503
-      . X   1/2   http: payment POST /charge
-  + . .     1/3   sql: UPDATE totals SET sum = sum + *
+  503
+  | hang
+  | | deadlock
+  | | | lock_wait
+  X .       1/2   http: payment POST /charge
+    . + .   1/3   sql: UPDATE totals SET sum = sum + *
 """
         in output
     )
