@@ -1,5 +1,5 @@
-/* A scenario's own SQL runs in a session with no client, so that it keeps to the same clock. */
-#include "fakes/mysql/session.h"
+/* A scenario's own SQL runs in a tunnel with no client, so that it keeps to the same clock. */
+#include "fakes/mysql/tunnel.h"
 
 #include <fcntl.h>
 
@@ -38,14 +38,14 @@ static void report(struct injector *injector, const char *problem)
     action_free(action);
 }
 
-/* The client library logs in, and the session then speaks on its socket. */
+/* The client library logs in, and the tunnel then speaks on its socket. */
 static bool connect_actor(struct injector *injector, GError **error)
 {
     MYSQL *login = database_login(injector->database, error);
     if (!login)
         return false;
-    struct session *actor = injector->actor = session_open(injector, -1, NO_WORKER);
-    session_connect(actor, fcntl(client_socket(login), F_DUPFD_CLOEXEC, 0));
+    struct tunnel *actor = injector->actor = tunnel_new(injector, -1, NO_WORKER);
+    tunnel_connect(actor, fcntl(client_socket(login), F_DUPFD_CLOEXEC, 0));
     actor->own_login = login;
     actor->backend.thread_id = mysql_thread_id(login);
     actor->backend.capabilities = login->client_flag & login->server_capabilities;
@@ -66,7 +66,7 @@ void actions_resume(struct injector *injector)
     }
 }
 
-bool actions_begin(struct session *actor)
+bool actions_begin(struct tunnel *actor)
 {
     struct sql_action *action = g_queue_peek_head(&actor->injector->actions);
     if (!action)

@@ -40,7 +40,7 @@ void backend_command(struct backend *backend, enum command_byte command, uint32_
     backend_send(backend, bytes, size, receive);
 }
 
-void backend_receive(struct backend *backend, struct packet packet, struct session *session)
+void backend_receive(struct backend *backend, struct packet packet, struct tunnel *tunnel)
 {
     assert(backend->owed_count > 0);
     enum part part = reply_read(&backend->reply, packet);
@@ -57,7 +57,7 @@ void backend_receive(struct backend *backend, struct packet packet, struct sessi
         backend->reply = reply_to(backend->owed[0].command, backend->capabilities);
     }
     if (receive)
-        receive(session, part, packet, &reply);
+        receive(tunnel, part, packet, &reply);
     else if (part == PART_INFILE)
         wire_put(backend->wire, "", 0); /* An empty file. */
 }

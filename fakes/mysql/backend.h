@@ -4,10 +4,10 @@
 #include "fakes/mysql/reply.h"
 #include "fakes/mysql/wire.h"
 
-struct session;
+struct tunnel;
 
 /* Gets each packet of a reply. At PART_LAST it may send further commands. */
-typedef void part_fn(struct session *session, enum part part, struct packet packet,
+typedef void part_fn(struct tunnel *tunnel, enum part part, struct packet packet,
                      const struct reply *reply);
 
 /* A client's command, with the injector's own before and after it. */
@@ -39,7 +39,7 @@ void backend_command(struct backend *backend, enum command_byte command, uint32_
                      part_fn *receive);
 
 /* Passes on a packet of the first reply that is owed. Closes the wire if it makes no sense. */
-void backend_receive(struct backend *backend, struct packet packet, struct session *session);
+void backend_receive(struct backend *backend, struct packet packet, struct tunnel *tunnel);
 
 /* Drops the rest of every reply that is owed. */
 void backend_disown(struct backend *backend);

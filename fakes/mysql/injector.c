@@ -1,4 +1,4 @@
-#include "fakes/mysql/session.h"
+#include "fakes/mysql/tunnel.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -29,19 +29,19 @@ static void on_resume(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what
     struct injector *injector = context;
     injector->gated = false;
     actions_resume(injector);
-    for (GList *link = injector->sessions.head, *next; link; link = next) {
-        struct session *session = link->data;
+    for (GList *link = injector->tunnels.head, *next; link; link = next) {
+        struct tunnel *tunnel = link->data;
         next = link->next;
-        if (session->phase == PHASE_IDLE)
-            session_advance(session);
+        if (tunnel->phase == PHASE_IDLE)
+            tunnel_advance(tunnel);
     }
 }
 
 static bool is_busy(void *context)
 {
     const struct injector *injector = context;
-    for (GList *link = injector->sessions.head; link; link = link->next) {
-        if (session_is_busy(link->data))
+    for (GList *link = injector->tunnels.head; link; link = link->next) {
+        if (tunnel_is_busy(link->data))
             return true;
     }
     return event_pending(injector->resume, EV_TIMEOUT, NULL);
@@ -52,7 +52,7 @@ static void on_accept(G_GNUC_UNUSED struct evconnlistener *listener, evutil_sock
 {
     struct injector *injector = context;
     int worker = world_identify(injector->world, ntohs(((struct sockaddr_in *)peer)->sin_port));
-    session_advance(session_open(injector, fd, worker));
+    tunnel_advance(tunnel_new(injector, fd, worker));
 }
 
 /* The connection stays in the queue, so going on listening would only spin. */
@@ -107,15 +107,15 @@ struct injector *injector_new(struct world *world, struct database *database, ui
 
 void injector_disconnect_all(struct injector *injector)
 {
-    /* Statements go first, or the end of another session might let one through to commit. */
-    for (GList *link = injector->sessions.head, *next; link; link = next) {
-        struct session *session = link->data;
+    /* Statements go first, or the end of another tunnel might let one through to commit. */
+    for (GList *link = injector->tunnels.head, *next; link; link = next) {
+        struct tunnel *tunnel = link->data;
         next = link->next;
-        if (session->phase == PHASE_RUNNING)
-            session_abort(session);
+        if (tunnel->phase == PHASE_RUNNING)
+            tunnel_abort(tunnel);
     }
-    while (injector->sessions.head)
-        session_abort(injector->sessions.head->data);
+    while (injector->tunnels.head)
+        tunnel_abort(injector->tunnels.head->data);
 }
 
 void injector_free(struct injector *injector)
@@ -139,10 +139,10 @@ uint16_t injector_port(const struct injector *injector)
 
 bool injector_is_clean(const struct injector *injector)
 {
-    for (GList *link = injector->sessions.head; link; link = link->next) {
-        const struct session *session = link->data;
-        if (session->phase != PHASE_IDLE || backend_in_transaction(&session->backend) ||
-            session->named_locks || session->table_locks || session->read_only)
+    for (GList *link = injector->tunnels.head; link; link = link->next) {
+        const struct tunnel *tunnel = link->data;
+        if (tunnel->phase != PHASE_IDLE || backend_in_transaction(&tunnel->backend) ||
+            tunnel->named_locks || tunnel->table_locks || tunnel->read_only)
             return false;
     }
     return injector->actions.length == 0;

@@ -2,7 +2,7 @@
  * The server checks the password. The injector ends TLS, and lets only the scratch database's own
  * account through, so that no worker and no other user of this machine reaches anything else.
  */
-#include "fakes/mysql/session.h"
+#include "fakes/mysql/tunnel.h"
 
 #include "fakes/mysql/server_error.h"
 
@@ -17,16 +17,16 @@
 
 static void perform(struct call *call)
 {
-    struct session *session = session_of_call(call);
-    struct injector *injector = session->injector;
+    struct tunnel *tunnel = tunnel_of_call(call);
+    struct injector *injector = tunnel->injector;
     if (call->fail == FAIL_REFUSE) {
-        session_finish_call(session, &(struct outcome){
-                                         .failed = true,
-                                         .code = CR_CONN_HOST_ERROR,
-                                         .message = "Connection refused",
-                                     });
-        wire_reset(session->client);
-        session_close(session);
+        tunnel_finish_call(tunnel, &(struct outcome){
+                                       .failed = true,
+                                       .code = CR_CONN_HOST_ERROR,
+                                       .message = "Connection refused",
+                                   });
+        wire_reset(tunnel->client);
+        tunnel_close(tunnel);
     } else {
         int fd = db_server_dial(injector->server);
         if (fd < 0) {
@@ -35,62 +35,62 @@ static void perform(struct call *call)
             injector_set_trouble(injector,
                                  g_strdup_printf("cannot reach the database server: %s", cause));
         }
-        session_connect(session, fd);
-        session->phase = PHASE_SERVER_LOGIN;
+        tunnel_connect(tunnel, fd);
+        tunnel->phase = PHASE_SERVER_LOGIN;
     }
-    session_advance(session);
+    tunnel_advance(tunnel);
 }
 
-void login_begin(struct session *session)
+void login_begin(struct tunnel *tunnel)
 {
-    static const struct call_ops ops = {perform, session_drop_call};
-    session->number = ++session->injector->connections;
-    session_begin_call(session, &ops, TARGET_CONNECT, (struct span){0});
+    static const struct call_ops ops = {perform, tunnel_drop_call};
+    tunnel->number = ++tunnel->injector->connections;
+    tunnel_begin_call(tunnel, &ops, TARGET_CONNECT, (struct span){0});
 }
 
-static void fail(struct session *session, struct packet error)
+static void fail(struct tunnel *tunnel, struct packet error)
 {
-    if (session_fail_call(session, error, (struct outcome){0}))
-        wire_put(session->client, error.bytes, error.size);
-    session_close(session);
+    if (tunnel_fail_call(tunnel, error, (struct outcome){0}))
+        wire_put(tunnel->client, error.bytes, error.size);
+    tunnel_close(tunnel);
 }
 
-static void refuse(struct session *session, int code, const char *sqlstate, const char *message)
+static void refuse(struct tunnel *tunnel, int code, const char *sqlstate, const char *message)
 {
     g_autoptr(GString) error = g_string_new(NULL);
     error_packet_write(error, code, sqlstate, message);
-    fail(session, (struct packet){error->str, error->len});
+    fail(tunnel, (struct packet){error->str, error->len});
 }
 
-static bool admit(struct session *session, struct span user)
+static bool admit(struct tunnel *tunnel, struct span user)
 {
-    const char *allowed = database_user(session->injector->database);
+    const char *allowed = database_user(tunnel->injector->database);
     if (user.size == strlen(allowed) && memcmp(user.bytes, allowed, user.size) == 0)
         return true;
     g_autofree char *message =
         g_strdup_printf("Access denied for user '%.*s'@'localhost' (log in with MYSQL_USER and "
                         "MYSQL_PWD, or DATABASE_URL, which mishap sets)",
                         (int)MIN(user.size, USER_NAME_MAX), user.bytes);
-    refuse(session, ERROR_ACCESS_DENIED, "28000", message);
+    refuse(tunnel, ERROR_ACCESS_DENIED, "28000", message);
     return false;
 }
 
-static void succeed(struct session *session, struct packet ok)
+static void succeed(struct tunnel *tunnel, struct packet ok)
 {
-    struct reply reply = reply_to(COMMAND_PING, session->backend.capabilities);
+    struct reply reply = reply_to(COMMAND_PING, tunnel->backend.capabilities);
     reply_read(&reply, ok);
-    session->backend.status = reply.status;
-    session->logged_in = true;
-    waits_disturb(session->injector); /* A change of user releases every lock. */
-    session->phase = PHASE_IDLE;
+    tunnel->backend.status = reply.status;
+    tunnel->logged_in = true;
+    waits_disturb(tunnel->injector); /* A change of user releases every lock. */
+    tunnel->phase = PHASE_IDLE;
 
     /* A server that is out of connections says so only after the login. */
-    if (session->call.fail == FAIL_TOO_MANY_CONNECTIONS) {
+    if (tunnel->call.fail == FAIL_TOO_MANY_CONNECTIONS) {
         struct server_error error =
-            server_error_describe(session->injector->server, ERROR_TOO_MANY_CONNECTIONS);
-        refuse(session, error.code, error.sqlstate, error.message);
-    } else if (session_finish_call(session, &(struct outcome){.applied = true})) {
-        wire_put(session->client, ok.bytes, ok.size);
+            server_error_describe(tunnel->injector->server, ERROR_TOO_MANY_CONNECTIONS);
+        refuse(tunnel, error.code, error.sqlstate, error.message);
+    } else if (tunnel_finish_call(tunnel, &(struct outcome){.applied = true})) {
+        wire_put(tunnel->client, ok.bytes, ok.size);
     }
 }
 
@@ -99,58 +99,58 @@ static bool packet_is(struct packet packet, const char *bytes)
     return packet.size == strlen(bytes) && memcmp(packet.bytes, bytes, packet.size) == 0;
 }
 
-void login_from_server(struct session *session, struct packet packet)
+void login_from_server(struct tunnel *tunnel, struct packet packet)
 {
     if (packet_first(packet) == MARKER_ERROR) {
-        fail(session, packet);
-    } else if (session->said_hello && packet_first(packet) == MARKER_OK) {
-        succeed(session, packet);
-    } else if (!session->said_hello && !handshake_edit_greeting(packet, &session->greeting)) {
-        wire_close(session->backend.wire);
+        fail(tunnel, packet);
+    } else if (tunnel->said_hello && packet_first(packet) == MARKER_OK) {
+        succeed(tunnel, packet);
+    } else if (!tunnel->said_hello && !handshake_edit_greeting(packet, &tunnel->greeting)) {
+        wire_close(tunnel->backend.wire);
     } else {
         /* Either the password is wrong, or FLUSH PRIVILEGES has emptied the cache: refill it. */
         if (packet_is(packet, FULL_AUTH_NEEDED))
-            client_close(database_login(session->injector->database, NULL));
-        wire_put(session->client, packet.bytes, packet.size);
+            client_close(database_login(tunnel->injector->database, NULL));
+        wire_put(tunnel->client, packet.bytes, packet.size);
         if (!packet_is(packet, FAST_AUTH_SUCCESS))
-            session->phase = PHASE_CLIENT_LOGIN;
+            tunnel->phase = PHASE_CLIENT_LOGIN;
     }
 }
 
 /* False if the packet is not for the server. */
-static bool read_hello(struct session *session, struct packet packet)
+static bool read_hello(struct tunnel *tunnel, struct packet packet)
 {
     struct hello hello;
-    if (!handshake_edit_hello(packet, &session->greeting, &hello)) {
-        refuse(session, ERROR_BAD_HANDSHAKE, "08S01", "Bad handshake");
+    if (!handshake_edit_hello(packet, &tunnel->greeting, &hello)) {
+        refuse(tunnel, ERROR_BAD_HANDSHAKE, "08S01", "Bad handshake");
         return false;
     }
     if (hello.starts_tls) {
-        wire_start_tls(session->client);
+        wire_start_tls(tunnel->client);
         return false;
     }
-    session->said_hello = true;
-    session->backend.thread_id = session->greeting.thread_id;
-    session->backend.capabilities = hello.capabilities;
-    session->multi_statements = hello.capabilities & CAP_MULTI_STATEMENTS;
-    return admit(session, hello.user);
+    tunnel->said_hello = true;
+    tunnel->backend.thread_id = tunnel->greeting.thread_id;
+    tunnel->backend.capabilities = hello.capabilities;
+    tunnel->multi_statements = hello.capabilities & CAP_MULTI_STATEMENTS;
+    return admit(tunnel, hello.user);
 }
 
-void login_from_client(struct session *session, struct packet packet)
+void login_from_client(struct tunnel *tunnel, struct packet packet)
 {
-    if (!session->said_hello && !read_hello(session, packet))
+    if (!tunnel->said_hello && !read_hello(tunnel, packet))
         return;
-    wire_put(session->backend.wire, packet.bytes, packet.size);
-    session->phase = PHASE_SERVER_LOGIN;
+    wire_put(tunnel->backend.wire, packet.bytes, packet.size);
+    tunnel->phase = PHASE_SERVER_LOGIN;
 }
 
-void login_change_user(struct session *session, struct packet packet)
+void login_change_user(struct tunnel *tunnel, struct packet packet)
 {
     struct cursor cursor = cursor_over(packet.bytes + 1, packet.size - 1);
-    if (!admit(session, cursor_terminated(&cursor)))
+    if (!admit(tunnel, cursor_terminated(&cursor)))
         return;
-    command_reset_state(session);
-    wire_put_first(session->backend.wire, packet.bytes, packet.size);
-    session->logged_in = false;
-    session->phase = PHASE_SERVER_LOGIN;
+    command_reset_state(tunnel);
+    wire_put_first(tunnel->backend.wire, packet.bytes, packet.size);
+    tunnel->logged_in = false;
+    tunnel->phase = PHASE_SERVER_LOGIN;
 }

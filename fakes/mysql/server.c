@@ -46,8 +46,8 @@ bool db_server_survey(struct db_server *server, MYSQL *admin, GError **error)
         "SELECT @@version LIKE '%%MariaDB%%', @@innodb_rollback_on_timeout,"
         " @@log_bin AND NOT @@log_bin_trust_function_creators, @@GLOBAL.innodb_lock_wait_timeout,"
         " @@GLOBAL.lock_wait_timeout,"
-" COALESCE(@@lc_messages_dir, CONCAT(@@character_sets_dir, '..')),"
-" SUBSTRING_INDEX(USER(), '@', -1)");
+        " COALESCE(@@lc_messages_dir, CONCAT(@@character_sets_dir, '..')),"
+        " SUBSTRING_INDEX(USER(), '@', -1)");
     if (!rows)
         return false;
     const json_t *row = json_array_get(rows, 0);

@@ -1,4 +1,4 @@
-#include "fakes/mysql/session.h"
+#include "fakes/mysql/tunnel.h"
 
 #include "fakes/core/sql.h"
 #include "fakes/mysql/named_locks.h"
@@ -24,39 +24,39 @@ static bool is_kind(const struct statement *statement, enum sql_kind kind)
 
 /* Ending a statement. */
 
-static void fail(struct session *session)
+static void fail(struct tunnel *tunnel)
 {
-    struct statement *statement = &session->statement;
+    struct statement *statement = &tunnel->statement;
     struct packet error = {statement->error->str, statement->error->len};
-    bool open = backend_in_transaction(&session->backend) && !statement->error_closes;
-    session->wrote &= open;
-    session->rest.size = 0;
-    session->phase = PHASE_IDLE;
-    waits_disturb(session->injector);
+    bool open = backend_in_transaction(&tunnel->backend) && !statement->error_closes;
+    tunnel->wrote &= open;
+    tunnel->rest.size = 0;
+    tunnel->phase = PHASE_IDLE;
+    waits_disturb(tunnel->injector);
     struct outcome outcome = {.applied = statement->affected > 0, .in_transaction = open};
-    if (session_fail_call(session, error, outcome))
-        wire_put(session->client, error.bytes, error.size);
+    if (tunnel_fail_call(tunnel, error, outcome))
+        wire_put(tunnel->client, error.bytes, error.size);
     if (statement->error_closes)
-        session_close(session);
+        tunnel_close(tunnel);
 }
 
-static void on_error_settled(struct session *session, enum part part,
+static void on_error_settled(struct tunnel *tunnel, enum part part,
                              G_GNUC_UNUSED struct packet packet,
                              G_GNUC_UNUSED const struct reply *reply)
 {
     if (part == PART_LAST)
-        fail(session);
+        fail(tunnel);
 }
 
 /* Fails the statement with the side effects that the error really has. */
-static void raise_error(struct session *session, struct server_error error)
+static void raise_error(struct tunnel *tunnel, struct server_error error)
 {
-    struct statement *statement = &session->statement;
-    struct backend *backend = &session->backend;
+    struct statement *statement = &tunnel->statement;
+    struct backend *backend = &tunnel->backend;
     error_packet_write(g_string_truncate(statement->error, 0), error.code, error.sqlstate,
                        error.message);
     statement->error_closes = error.effect == EFFECT_CONNECTION;
-    session->phase = PHASE_RUNNING;
+    tunnel->phase = PHASE_RUNNING;
     if (statement->had_long_data)
         backend_command(backend, COMMAND_RESET, statement->prepared_id, NULL);
 
@@ -72,192 +72,191 @@ static void raise_error(struct session *session, struct server_error error)
     backend_query(backend, signal, on_error_settled);
 }
 
-static void raise_code(struct session *session, int code)
+static void raise_code(struct tunnel *tunnel, int code)
 {
-    raise_error(session, server_error_describe(session->injector->server, code));
+    raise_error(tunnel, server_error_describe(tunnel->injector->server, code));
 }
 
-static void on_real_error(struct session *session, struct packet packet)
+static void on_real_error(struct tunnel *tunnel, struct packet packet)
 {
-    struct statement *statement = &session->statement;
+    struct statement *statement = &tunnel->statement;
     g_string_append_len(g_string_truncate(statement->error, 0), packet.bytes, packet.size);
     statement->error_closes = false;
-    injector_set_trouble(session->injector, db_server_check_room(session->injector->server));
+    injector_set_trouble(tunnel->injector, db_server_check_room(tunnel->injector->server));
 
     /* An error does not say whether the transaction has survived it. A ping does. */
     bool may_be_open =
-        backend_in_transaction(&session->backend) || !(session->backend.status & STATUS_AUTOCOMMIT);
+        backend_in_transaction(&tunnel->backend) || !(tunnel->backend.status & STATUS_AUTOCOMMIT);
     if (may_be_open && !server_error_closes(error_packet_read(packet, NULL)))
-        backend_command(&session->backend, COMMAND_PING, 0, on_error_settled);
+        backend_command(&tunnel->backend, COMMAND_PING, 0, on_error_settled);
     else
-        fail(session);
+        fail(tunnel);
 }
 
 /* A driver's query timeout sends KILL QUERY, which must end an injected wait as it would a real
  * one. */
 static void interrupt_held(struct injector *injector, uint32_t thread_id)
 {
-    for (GList *link = injector->sessions.head; link; link = link->next) {
-        struct session *session = link->data;
-        if (session->phase == PHASE_HELD && session->logged_in &&
-            session->backend.thread_id == thread_id) {
-            vtimer_stop(&session->call.hold);
-            vtimer_stop(&session->statement.hold);
-            raise_code(session, ERROR_INTERRUPTED);
-            session_advance(session);
+    for (GList *link = injector->tunnels.head; link; link = link->next) {
+        struct tunnel *tunnel = link->data;
+        if (tunnel->phase == PHASE_HELD && tunnel->logged_in &&
+            tunnel->backend.thread_id == thread_id) {
+            vtimer_stop(&tunnel->call.hold);
+            vtimer_stop(&tunnel->statement.hold);
+            raise_code(tunnel, ERROR_INTERRUPTED);
+            tunnel_advance(tunnel);
             return;
         }
     }
 }
 
-static void note_effects(struct session *session)
+static void note_effects(struct tunnel *tunnel)
 {
-    const struct statement *statement = &session->statement;
-    session->wrote =
-        backend_in_transaction(&session->backend) && (session->wrote || statement->affected > 0);
+    const struct statement *statement = &tunnel->statement;
+    tunnel->wrote =
+        backend_in_transaction(&tunnel->backend) && (tunnel->wrote || statement->affected > 0);
     if (statement->names_locks) {
-        int held = session->named_locks + text_has(statement, "get_lock") -
+        int held = tunnel->named_locks + text_has(statement, "get_lock") -
                    text_has(statement, "release_lock");
-        session->named_locks = MAX(held, 0);
+        tunnel->named_locks = MAX(held, 0);
     }
     struct tokens tokens = tokens_over(statement->text.bytes, statement->text.size, false);
     struct sql_token first = tokens_next(&tokens);
     if (sql_token_is(first, "lock unlock"))
-        session->table_locks = sql_token_is(first, "lock");
+        tunnel->table_locks = sql_token_is(first, "lock");
     else if (sql_token_is(first, "set"))
-        session->timeouts_stale |=
-            text_has(statement, "innodb_lock_wait_timeout lock_wait_timeout");
+        tunnel->timeouts_stale |= text_has(statement, "innodb_lock_wait_timeout lock_wait_timeout");
     else if (sql_token_is(first, "kill"))
-        interrupt_held(session->injector, sql_text_kill_target(statement->text));
+        interrupt_held(tunnel->injector, sql_text_kill_target(statement->text));
 }
 
-static void succeed(struct session *session, struct packet last, const struct reply *reply)
+static void succeed(struct tunnel *tunnel, struct packet last, const struct reply *reply)
 {
-    note_effects(session);
-    if (session->rest.size > 0 && reply->status_at)
+    note_effects(tunnel);
+    if (tunnel->rest.size > 0 && reply->status_at)
         store_int(last.bytes + reply->status_at, reply->status | STATUS_MORE_RESULTS, 2);
-    session->phase = PHASE_IDLE;
+    tunnel->phase = PHASE_IDLE;
     struct outcome outcome = {
         .applied = true,
-        .in_transaction = backend_in_transaction(&session->backend),
+        .in_transaction = backend_in_transaction(&tunnel->backend),
         .count = reply->affected,
     };
-    if (session_finish_call(session, &outcome))
-        wire_put(session->client, last.bytes, last.size);
+    if (tunnel_finish_call(tunnel, &outcome))
+        wire_put(tunnel->client, last.bytes, last.size);
 }
 
 /* Real locks, timed out on the virtual clock. */
 
-void statement_time_out(struct session *session, enum lock_kind kind)
+void statement_time_out(struct tunnel *tunnel, enum lock_kind kind)
 {
-    session->statement.timed_out = kind;
-    wait_end(session);
-    session_interrupt(session);
+    tunnel->statement.timed_out = kind;
+    wait_end(tunnel);
+    tunnel_interrupt(tunnel);
 }
 
-static void on_retry_prepared(struct session *session, enum part part, struct packet packet,
+static void on_retry_prepared(struct tunnel *tunnel, enum part part, struct packet packet,
                               const struct reply *reply)
 {
     if (part != PART_LAST)
         return;
     if (reply->error) {
-        on_real_error(session, packet);
+        on_real_error(tunnel, packet);
         return;
     }
-    backend_command(&session->backend, COMMAND_EXECUTE, reply->statement_id, on_reply);
-    backend_command(&session->backend, COMMAND_CLOSE, reply->statement_id, NULL);
+    backend_command(&tunnel->backend, COMMAND_EXECUTE, reply->statement_id, on_reply);
+    backend_command(&tunnel->backend, COMMAND_CLOSE, reply->statement_id, NULL);
 }
 
 /* GET_LOCK times out with a result and not an error. The same statement with no wait gives it. */
-static void retry_without_waiting(struct session *session)
+static void retry_without_waiting(struct tunnel *tunnel)
 {
-    struct statement *statement = &session->statement;
-    bool plain = backend_plain_backslash(&session->backend);
+    struct statement *statement = &tunnel->statement;
+    bool plain = backend_plain_backslash(&tunnel->backend);
     g_autoptr(GString) impatient = NULL;
     named_locks_timeout(statement->text.bytes, statement->text.size, plain, &impatient);
     g_autoptr(GString) sql = named_locks_localize(impatient->str, impatient->len, plain,
-                                                  database_name(session->injector->database));
+                                                  database_name(tunnel->injector->database));
     statement->timed_out = LOCK_NONE;
     if (statement->prepared) {
         g_string_prepend_c(sql, COMMAND_PREPARE);
-        backend_send(&session->backend, sql->str, sql->len, on_retry_prepared);
+        backend_send(&tunnel->backend, sql->str, sql->len, on_retry_prepared);
     } else {
-        backend_query(&session->backend, sql->str, on_reply);
+        backend_query(&tunnel->backend, sql->str, on_reply);
     }
 }
 
-static void raise_timeout(struct session *session)
+static void raise_timeout(struct tunnel *tunnel)
 {
-    struct server_error error = server_error_describe(session->injector->server, ERROR_LOCK_WAIT);
-    if (session->statement.timed_out != LOCK_ROW)
+    struct server_error error = server_error_describe(tunnel->injector->server, ERROR_LOCK_WAIT);
+    if (tunnel->statement.timed_out != LOCK_ROW)
         error.effect = EFFECT_STATEMENT;
-    raise_error(session, error);
+    raise_error(tunnel, error);
 }
 
 /*
  * The server's own timeout counts real time, and can run out while the virtual clock stands still.
  * It has undone just the statement, which can therefore go back to waiting.
  */
-static bool timed_out_early(const struct session *session, int code)
+static bool timed_out_early(const struct tunnel *tunnel, int code)
 {
-    const struct statement *statement = &session->statement;
-    return code == ERROR_LOCK_WAIT && vtimer_is_started(&session->wait.timeout) &&
-           !vclock_is_running(session->injector->world->clock) && !statement->relayed &&
-           !session->injector->server->rollback_on_timeout && !statement->had_long_data &&
+    const struct statement *statement = &tunnel->statement;
+    return code == ERROR_LOCK_WAIT && vtimer_is_started(&tunnel->wait.timeout) &&
+           !vclock_is_running(tunnel->injector->world->clock) && !statement->relayed &&
+           !tunnel->injector->server->rollback_on_timeout && !statement->had_long_data &&
            !sql_text_starts(statement->text, "call");
 }
 
 /* The server's reply. */
 
-static void on_last_part(struct session *session, struct packet packet, const struct reply *reply)
+static void on_last_part(struct tunnel *tunnel, struct packet packet, const struct reply *reply)
 {
-    struct statement *statement = &session->statement;
-    if (timed_out_early(session, reply->error)) {
-        backend_send(&session->backend, statement->packet->str, statement->packet->len, on_reply);
+    struct statement *statement = &tunnel->statement;
+    if (timed_out_early(tunnel, reply->error)) {
+        backend_send(&tunnel->backend, statement->packet->str, statement->packet->len, on_reply);
         return;
     }
-    wait_end(session);
+    wait_end(tunnel);
     statement->affected = reply->affected;
     if (statement->timed_out == LOCK_NAMED)
-        retry_without_waiting(session);
+        retry_without_waiting(tunnel);
     else if (statement->timed_out && reply->error == ERROR_INTERRUPTED)
-        raise_timeout(session);
+        raise_timeout(tunnel);
     else if (statement->cut_by)
-        raise_code(session, statement->cut_by);
+        raise_code(tunnel, statement->cut_by);
     else if (reply->error)
-        on_real_error(session, packet);
+        on_real_error(tunnel, packet);
     else
-        succeed(session, packet, reply);
+        succeed(tunnel, packet, reply);
 }
 
-static void on_reply(struct session *session, enum part part, struct packet packet,
+static void on_reply(struct tunnel *tunnel, enum part part, struct packet packet,
                      const struct reply *reply)
 {
-    struct statement *statement = &session->statement;
+    struct statement *statement = &tunnel->statement;
     if (part == PART_LAST) {
-        on_last_part(session, packet, reply);
+        on_last_part(tunnel, packet, reply);
         return;
     }
-    bool hidden = call_loses_reply(&session->call) || statement->timed_out == LOCK_NAMED ||
+    bool hidden = call_loses_reply(&tunnel->call) || statement->timed_out == LOCK_NAMED ||
                   (statement->cut_by && statement->relayed_row);
     if (part == PART_INFILE)
-        session->phase = PHASE_INFILE;
+        tunnel->phase = PHASE_INFILE;
     else if (hidden)
         return;
-    command_relay(session, part, packet);
+    command_relay(tunnel, part, packet);
     statement->relayed = true;
     statement->relayed_row |= part == PART_ROW;
 }
 
 /* Sending a statement. */
 
-static void on_timeouts(struct session *session, enum part part, struct packet packet,
+static void on_timeouts(struct tunnel *tunnel, enum part part, struct packet packet,
                         G_GNUC_UNUSED const struct reply *reply)
 {
     if (part != PART_ROW)
         return;
     struct cursor cursor = cursor_over(packet.bytes, packet.size);
-    int64_t *values[] = {&session->timeouts.row_s, &session->timeouts.metadata_s};
+    int64_t *values[] = {&tunnel->timeouts.row_s, &tunnel->timeouts.metadata_s};
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
         struct span digits = cursor_string(&cursor);
         g_autofree char *text = g_strndup(digits.bytes, digits.size);
@@ -266,106 +265,106 @@ static void on_timeouts(struct session *session, enum part part, struct packet p
 }
 
 /* These go out in the same write as the statement, so they add no round trip. */
-static void send_preamble(struct session *session)
+static void send_preamble(struct tunnel *tunnel)
 {
-    struct vclock *clock = session->injector->world->clock;
+    struct vclock *clock = tunnel->injector->world->clock;
     int64_t now_ns = vclock_unix_ns(clock);
-    if (now_ns == session->timestamp_ns && !session->timeouts_stale)
+    if (now_ns == tunnel->timestamp_ns && !tunnel->timeouts_stale)
         return;
-    enum time_use use = sql_text_time_use(session->statement.text);
+    enum time_use use = sql_text_time_use(tunnel->statement.text);
     if (use == TIME_UNUSED)
         return;
-    if (session->timeouts_stale)
-        backend_query(&session->backend,
+    if (tunnel->timeouts_stale)
+        backend_query(&tunnel->backend,
                       "SELECT @@innodb_lock_wait_timeout, @@lock_wait_timeout LIMIT 1",
                       on_timeouts);
-    session->timeouts_stale = false;
+    tunnel->timeouts_stale = false;
 
     int64_t allowed_ns = use == TIME_UNLIKELY && vclock_is_running(clock) ? STALE_TIME_NS : 0;
-    if (now_ns - session->timestamp_ns > allowed_ns) {
-        backend_query(&session->backend, set_time_statement(now_ns).sql, NULL);
-        session->timestamp_ns = now_ns;
+    if (now_ns - tunnel->timestamp_ns > allowed_ns) {
+        backend_query(&tunnel->backend, set_time_statement(now_ns).sql, NULL);
+        tunnel->timestamp_ns = now_ns;
     }
 }
 
-static void forward(struct session *session)
+static void forward(struct tunnel *tunnel)
 {
-    struct statement *statement = &session->statement;
-    send_preamble(session);
-    backend_send(&session->backend, statement->packet->str, statement->packet->len, on_reply);
+    struct statement *statement = &tunnel->statement;
+    send_preamble(tunnel);
+    backend_send(&tunnel->backend, statement->packet->str, statement->packet->len, on_reply);
     if (statement->prepared)
         prepared_mark_sent(statement->prepared);
-    session->phase = PHASE_RUNNING;
-    wait_begin(session);
+    tunnel->phase = PHASE_RUNNING;
+    wait_begin(tunnel);
 }
 
 /* Faults. */
 
-static void inject(struct session *session, int code)
+static void inject(struct tunnel *tunnel, int code)
 {
-    struct statement *statement = &session->statement;
-    if (session->call.fault->after_rows &&
-               (is_kind(statement, SQL_READ) || is_kind(statement, SQL_LOCKING_READ))) {
+    struct statement *statement = &tunnel->statement;
+    if (tunnel->call.fault->after_rows &&
+        (is_kind(statement, SQL_READ) || is_kind(statement, SQL_LOCKING_READ))) {
         statement->cut_by = code;
-        forward(session);
+        forward(tunnel);
     } else {
-        raise_code(session, code);
+        raise_code(tunnel, code);
     }
 }
 
 static void on_lock_wait_over(void *context)
 {
     inject(context, ERROR_LOCK_WAIT);
-    session_advance(context);
+    tunnel_advance(context);
 }
 
-static bool needs_writer(const struct session *session)
+static bool needs_writer(const struct tunnel *tunnel)
 {
-    enum sql_kind kind = sql_classify(session->statement.text.bytes, session->statement.text.size);
+    enum sql_kind kind = sql_classify(tunnel->statement.text.bytes, tunnel->statement.text.size);
     return kind == SQL_WRITE || kind == SQL_DDL || kind == SQL_LOCKING_READ ||
-           (kind == SQL_COMMIT && session->wrote);
+           (kind == SQL_COMMIT && tunnel->wrote);
 }
 
 static void perform(struct call *call)
 {
-    struct session *session = session_of_call(call);
-    session->read_only |= call->fail == FAIL_READ_ONLY;
+    struct tunnel *tunnel = tunnel_of_call(call);
+    tunnel->read_only |= call->fail == FAIL_READ_ONLY;
     if (call->fail == FAIL_DEADLOCK)
-        inject(session, ERROR_DEADLOCK);
+        inject(tunnel, ERROR_DEADLOCK);
     else if (call->fail == FAIL_ERROR)
-        inject(session, call->fault->code);
+        inject(tunnel, call->fault->code);
     else if (call->fail == FAIL_LOCK_WAIT)
-        vtimer_start_in(&session->statement.hold, call->fault->wait_ns);
-    else if (session->read_only && needs_writer(session))
-        raise_code(session, ERROR_READ_ONLY);
+        vtimer_start_in(&tunnel->statement.hold, call->fault->wait_ns);
+    else if (tunnel->read_only && needs_writer(tunnel))
+        raise_code(tunnel, ERROR_READ_ONLY);
     else
-        forward(session);
-    session_advance(session);
+        forward(tunnel);
+    tunnel_advance(tunnel);
 }
 
-void statement_begin(struct session *session)
+void statement_begin(struct tunnel *tunnel)
 {
-    static const struct call_ops ops = {perform, session_drop_call};
-    struct statement *statement = &session->statement;
+    static const struct call_ops ops = {perform, tunnel_drop_call};
+    struct statement *statement = &tunnel->statement;
     statement->had_long_data = statement->prepared && prepared_reset(statement->prepared);
     statement->relayed = statement->relayed_row = false;
     statement->cut_by = 0;
     statement->timed_out = LOCK_NONE;
     statement->affected = 0;
-    session->used = true;
-    session_begin_call(session, &ops, TARGET_SQL, statement->text);
+    tunnel->used = true;
+    tunnel_begin_call(tunnel, &ops, TARGET_SQL, statement->text);
 }
 
-void statement_init(struct session *session)
+void statement_init(struct tunnel *tunnel)
 {
-    struct statement *statement = &session->statement;
+    struct statement *statement = &tunnel->statement;
     statement->packet = g_string_new(NULL);
     statement->error = g_string_new(NULL);
-    vtimer_init(&statement->hold, session->injector->world->clock, on_lock_wait_over, session);
+    vtimer_init(&statement->hold, tunnel->injector->world->clock, on_lock_wait_over, tunnel);
 }
 
-void statement_clear(struct session *session)
+void statement_clear(struct tunnel *tunnel)
 {
-    g_string_free(session->statement.packet, true);
-    g_string_free(session->statement.error, true);
+    g_string_free(tunnel->statement.packet, true);
+    g_string_free(tunnel->statement.error, true);
 }

@@ -6,7 +6,7 @@
  * lock that was granted to a thread that has yet to wake. Those are believed only once the server's
  * threads have all been seen asleep, or after a while of real time.
  */
-#include "fakes/mysql/session.h"
+#include "fakes/mysql/tunnel.h"
 
 #include "fakes/mysql/named_locks.h"
 #include "fakes/mysql/sql_text.h"
@@ -24,7 +24,7 @@
 
 static gint64 late_after_us(const struct injector *injector)
 {
-    bool hurry = !vclock_is_running(injector->world->clock) && injector->sessions.length > 1;
+    bool hurry = !vclock_is_running(injector->world->clock) && injector->tunnels.length > 1;
     return hurry ? LATE_US : LATE_UNHURRIED_US;
 }
 
@@ -34,54 +34,54 @@ static void inspect_in(struct injector *injector, gint64 span_us)
         evtimer_add(injector->inspect, (&(struct timeval){.tv_usec = span_us}));
 }
 
-bool wait_is_blocked(const struct session *session)
+bool wait_is_blocked(const struct tunnel *tunnel)
 {
-    return session->wait.certain && session->wait.generation == session->injector->generation;
+    return tunnel->wait.certain && tunnel->wait.generation == tunnel->injector->generation;
 }
 
-static int64_t timeout_ns(const struct session *session, enum lock_kind kind)
+static int64_t timeout_ns(const struct tunnel *tunnel, enum lock_kind kind)
 {
-    const struct statement *statement = &session->statement;
+    const struct statement *statement = &tunnel->statement;
     double seconds = sql_text_own_timeout(statement->text);
     if (kind == LOCK_NAMED)
         seconds = statement->relayed
                       ? -1
                       : named_locks_timeout(statement->text.bytes, statement->text.size,
-                                            backend_plain_backslash(&session->backend), NULL);
+                                            backend_plain_backslash(&tunnel->backend), NULL);
     else if (seconds < 0)
-        seconds = kind == LOCK_ROW ? session->timeouts.row_s : session->timeouts.metadata_s;
+        seconds = kind == LOCK_ROW ? tunnel->timeouts.row_s : tunnel->timeouts.metadata_s;
     bool is_statement = statement->text.size > 0;
     return is_statement && seconds >= 0 && seconds * SECOND < DURATION_MAX ? seconds * SECOND
                                                                            : FOREVER;
 }
 
-static void note_lock(struct session *session, struct lock_wait lock)
+static void note_lock(struct tunnel *tunnel, struct lock_wait lock)
 {
-    struct wait *wait = &session->wait;
+    struct wait *wait = &tunnel->wait;
     bool same = lock.kind == wait->lock.kind && lock.signature == wait->lock.signature;
     if (lock.kind == LOCK_NONE || (!same && wait->lock.kind != LOCK_NONE))
-        wait->since_ns = vclock_now_ns(session->injector->world->clock);
+        wait->since_ns = vclock_now_ns(tunnel->injector->world->clock);
 
     /* A row lock changes hands at once, so seeing the same wait again needs no new proof. */
-    if (!same || (lock.kind != LOCK_ROW && wait->generation != session->injector->generation)) {
+    if (!same || (lock.kind != LOCK_ROW && wait->generation != tunnel->injector->generation)) {
         wait->certain = false;
         wait->doubted_us = g_get_monotonic_time();
         wait->calm_sightings = -1;
     }
-    wait->generation = session->injector->generation;
+    wait->generation = tunnel->injector->generation;
     wait->lock = lock;
     if (same)
         return;
     vtimer_stop(&wait->timeout);
-    int64_t span_ns = lock.kind == LOCK_NONE ? FOREVER : timeout_ns(session, lock.kind);
+    int64_t span_ns = lock.kind == LOCK_NONE ? FOREVER : timeout_ns(tunnel, lock.kind);
     if (span_ns != FOREVER)
         vtimer_start_at(&wait->timeout, wait->since_ns + span_ns);
 }
 
-static void weigh(struct session *session, size_t waiters, bool calm)
+static void weigh(struct tunnel *tunnel, size_t waiters, bool calm)
 {
-    struct wait *wait = &session->wait;
-    gint64 patience_us = session->injector->server->scratch ? DOUBT_PRIVATE_US : DOUBT_US;
+    struct wait *wait = &tunnel->wait;
+    gint64 patience_us = tunnel->injector->server->scratch ? DOUBT_PRIVATE_US : DOUBT_US;
     /* The calm was looked for before the survey, so it says nothing of a wait that is new. */
     wait->calm_sightings += calm || wait->calm_sightings < 0;
     wait->certain |= (wait->lock.kind == LOCK_ROW && waiters == 1) ||
@@ -91,9 +91,9 @@ static void weigh(struct session *session, size_t waiters, bool calm)
 
 static bool any_in_doubt(const struct injector *injector)
 {
-    for (GList *link = injector->sessions.head; link; link = link->next) {
-        const struct session *session = link->data;
-        if (session->wait.lock.kind != LOCK_NONE && !session->wait.certain)
+    for (GList *link = injector->tunnels.head; link; link = link->next) {
+        const struct tunnel *tunnel = link->data;
+        if (tunnel->wait.lock.kind != LOCK_NONE && !tunnel->wait.certain)
             return true;
     }
     return false;
@@ -112,16 +112,16 @@ static void inspect(struct injector *injector)
         return;
     }
     size_t waiters = 0;
-    for (GList *link = injector->sessions.head; link; link = link->next) {
-        struct session *session = link->data;
-        if (session->wait.watched)
-            note_lock(session, lock_survey_find(survey, session->backend.thread_id));
-        waiters += session->wait.lock.kind != LOCK_NONE;
+    for (GList *link = injector->tunnels.head; link; link = link->next) {
+        struct tunnel *tunnel = link->data;
+        if (tunnel->wait.watched)
+            note_lock(tunnel, lock_survey_find(survey, tunnel->backend.thread_id));
+        waiters += tunnel->wait.lock.kind != LOCK_NONE;
     }
-    for (GList *link = injector->sessions.head; link; link = link->next) {
-        struct session *session = link->data;
-        if (session->wait.lock.kind != LOCK_NONE)
-            weigh(session, waiters, calm);
+    for (GList *link = injector->tunnels.head; link; link = link->next) {
+        struct tunnel *tunnel = link->data;
+        if (tunnel->wait.lock.kind != LOCK_NONE)
+            weigh(tunnel, waiters, calm);
     }
     lock_survey_free(survey);
 
@@ -136,13 +136,13 @@ static bool find_ages(const struct injector *injector, gint64 *oldest_us, gint64
     gint64 now_us = g_get_monotonic_time();
     *oldest_us = -1;
     *newest_us = G_MAXINT64;
-    for (GList *link = injector->sessions.head; link; link = link->next) {
-        const struct session *session = link->data;
-        if (!session->wait.watched || wait_is_blocked(session))
+    for (GList *link = injector->tunnels.head; link; link = link->next) {
+        const struct tunnel *tunnel = link->data;
+        if (!tunnel->wait.watched || wait_is_blocked(tunnel))
             continue;
-        *oldest_us = MAX(*oldest_us, now_us - session->wait.sent_us);
-        if (session->wait.lock.kind == LOCK_NONE)
-            *newest_us = MIN(*newest_us, now_us - session->wait.sent_us);
+        *oldest_us = MAX(*oldest_us, now_us - tunnel->wait.sent_us);
+        if (tunnel->wait.lock.kind == LOCK_NONE)
+            *newest_us = MIN(*newest_us, now_us - tunnel->wait.sent_us);
         else
             *newest_us = 0;
     }
@@ -162,11 +162,11 @@ static void on_inspect(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short wha
 
 static void on_timeout(void *context)
 {
-    struct session *session = context;
-    if (!wait_is_blocked(session))
-        inspect(session->injector);
-    if (session->wait.lock.kind != LOCK_NONE && !vtimer_is_started(&session->wait.timeout))
-        statement_time_out(session, session->wait.lock.kind);
+    struct tunnel *tunnel = context;
+    if (!wait_is_blocked(tunnel))
+        inspect(tunnel->injector);
+    if (tunnel->wait.lock.kind != LOCK_NONE && !vtimer_is_started(&tunnel->wait.timeout))
+        statement_time_out(tunnel, tunnel->wait.lock.kind);
 }
 
 void waits_init(struct injector *injector)
@@ -180,21 +180,21 @@ void waits_disturb(struct injector *injector)
     inspect_in(injector, late_after_us(injector));
 }
 
-void wait_begin(struct session *session)
+void wait_begin(struct tunnel *tunnel)
 {
-    struct vclock *clock = session->injector->world->clock;
-    session->wait = (struct wait){
+    struct vclock *clock = tunnel->injector->world->clock;
+    tunnel->wait = (struct wait){
         .watched = true,
         .sent_us = g_get_monotonic_time(),
         .since_ns = vclock_now_ns(clock),
     };
-    vtimer_init(&session->wait.timeout, clock, on_timeout, session);
-    waits_disturb(session->injector);
+    vtimer_init(&tunnel->wait.timeout, clock, on_timeout, tunnel);
+    waits_disturb(tunnel->injector);
 }
 
-void wait_end(struct session *session)
+void wait_end(struct tunnel *tunnel)
 {
-    vtimer_stop(&session->wait.timeout);
-    session->wait = (struct wait){0};
-    waits_disturb(session->injector);
+    vtimer_stop(&tunnel->wait.timeout);
+    tunnel->wait = (struct wait){0};
+    waits_disturb(tunnel->injector);
 }

@@ -29,7 +29,7 @@ def play(name):
     }
 
 
-def setup(folder, scenarios):
+def with_schema(folder, scenarios):
     (folder / "schema.sql").write_text(SCHEMA)
     return {
         "schema": "schema.sql",
@@ -43,7 +43,7 @@ def setup(folder, scenarios):
 def test_waits_for_real_locks_keep_virtual_time(mysqld, tmp_path):
     scenarios = {name: play(name) for name in SEEN}
     scenarios["named, beside another job"] = play("named")
-    run(setup(tmp_path, scenarios), tmp_path, "--mysqld", mysqld).passed()
+    run(with_schema(tmp_path, scenarios), tmp_path, "--mysqld", mysqld).passed()
 
 
 @pytest.mark.parametrize("mysqld", SERVERS)
@@ -63,4 +63,4 @@ def test_actions_hold_locks_against_the_worker(mysqld, tmp_path):
         "expect": {"query": {"SELECT SUM(sum) FROM totals": 8}},
     }
     scenarios = {"prepared GET_LOCK": prepared, "row": row}
-    run(setup(tmp_path, scenarios), tmp_path, "--mysqld", mysqld).passed()
+    run(with_schema(tmp_path, scenarios), tmp_path, "--mysqld", mysqld).passed()

@@ -5,7 +5,7 @@ import shutil
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -39,15 +39,20 @@ def children(pid):
     return [int(n) for n in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
+@contextmanager
 def start(*args, **env):
-    return subprocess.Popen(
+    with subprocess.Popen(
         [MISHAP, *map(str, args)],
         env=environment(**env),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
         start_new_session=True,
-    )
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def assert_nothing_left(process, temporary):
@@ -139,17 +144,6 @@ def test_other_users_have_no_way_in(temporary):
         assert sql.error("SELECT 1 INTO OUTFILE 'file'")[0] in (1045, 1227)
 
 
-def test_a_server_that_is_killed_is_reported(temporary):
-    with start("serve", TMPDIR=temporary) as process:
-        process.variables = read_variables(process.stdout)
-        sql = connect(process)
-        (server,) = processes_in(temporary)
-        os.kill(server, signal.SIGKILL)
-        assert sql.error("DO 0")[0] in (2006, 2013)
-        assert "the database server died or was killed" in process.stdout.read()
-    assert process.returncode == 3 and list(temporary.iterdir()) == []
-
-
 def write_scenario(folder, worker):
     (folder / "s.yaml").write_text(
         f"worker: {worker}\nmessages: [{{body: a}}]\nallow: [stuck]\nlimit: 10s\n"
@@ -158,17 +152,18 @@ def write_scenario(folder, worker):
     return folder / "s.yaml"
 
 
-def test_a_server_killed_mid_run_is_never_a_pass(temporary, tmp_path):
-    os.mkfifo(tmp_path / "started")
-    os.mkfifo(tmp_path / "resume")
-    scenario = write_scenario(tmp_path, "echo > started; cat resume; sleep 100")
-    with start("run", scenario, "-k", "first", "--clock", "real", TMPDIR=temporary) as process:
-        (tmp_path / "started").read_text()
-        (server,) = processes_in(temporary)
-        os.kill(server, signal.SIGKILL)
-        (tmp_path / "resume").write_text("")
-        assert "the database server died or was killed" in process.stdout.read()
-    assert process.returncode == 3 and list(temporary.iterdir()) == []
+@pytest.mark.parametrize("then", ["true", 'mariadb -u "$MYSQL_USER" -e "DO 0"'])
+def test_a_server_killed_mid_run_is_never_a_pass(temporary, tmp_path, then):
+    (tmp_path / "kill.sh").write_text(
+        'pid=$(cat "$TMPDIR"/*/mysqld/mysqld.pid); kill -9 "$pid"\n'
+        'until grep -q zombie "/proc/$pid/status"; do :; done\n'
+        f"{then}; sleep 100"
+    )
+    scenario = write_scenario(tmp_path, "sh kill.sh")
+    done = mishap("run", scenario, "--jobs", 1, env={"TMPDIR": temporary})
+    assert done.returncode == 3, done.stdout
+    assert "the database server died or was killed" in done.stdout + done.stderr
+    assert list(temporary.iterdir()) == []
 
 
 def in_small_folder(folder, megabytes, *args):

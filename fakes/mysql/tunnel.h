@@ -1,9 +1,9 @@
 /*
- * The injector's insides. A session is one client's connection together with the one to the server
+ * The injector's insides. A tunnel is one client's connection together with the one to the server
  * that stands behind it. It takes one command at a time, so commands that a client has pipelined
  * wait in its wire, and a fault always falls between two replies.
  *
- *     session.c    moves a session along, and closes it
+ *     tunnel.c     moves a tunnel along, and closes it
  *     login.c      the handshake, and `connect` faults
  *     command.c    commands, and the statements in them
  *     statement.c  one statement, and `sql` faults
@@ -25,20 +25,20 @@ struct injector {
     const struct db_server *server;
     struct evconnlistener *listener;
     uint16_t port;
-    GQueue sessions;
+    GQueue tunnels;
     uint32_t connections; /* So far. */
     char *trouble;
 
-    /* No command starts while a closed session may still hold locks. */
+    /* No command starts while a closed tunnel may still hold locks. */
     size_t closing;
-    bool gated;           /* A session has been kept waiting by that. */
-    struct event *resume; /* Moves every session along. */
+    bool gated;           /* A tunnel has been kept waiting by that. */
+    struct event *resume; /* Moves every tunnel along. */
 
     struct event *inspect;
     uint64_t generation; /* Counts the events that may have released a lock. */
 
     GQueue actions;
-    struct session *actor; /* The session that runs them, or NULL. */
+    struct tunnel *actor; /* The tunnel that runs them, or NULL. */
 };
 
 enum phase {
@@ -82,7 +82,7 @@ struct wait {
     struct vtimer timeout;
 };
 
-struct session {
+struct tunnel {
     struct injector *injector;
     GList link;
     enum phase phase;
@@ -129,81 +129,81 @@ void injector_check_server(struct injector *injector);
 void injector_set_trouble(struct injector *injector, char *trouble);
 void injector_resume_soon(struct injector *injector);
 
-/* session.c */
+/* tunnel.c */
 
 /* client_fd is -1 for the actor. */
-struct session *session_open(struct injector *injector, int client_fd, int worker);
-void session_connect(struct session *session, int server_fd);
+struct tunnel *tunnel_new(struct injector *injector, int client_fd, int worker);
+void tunnel_connect(struct tunnel *tunnel, int server_fd);
 
 /*
- * Does all that can be done now. This may free the session, unless it is called from within
- * itself, when it does nothing. Anything that changes a session from a timer calls it last.
+ * Does all that can be done now. This may free the tunnel, unless it is called from within
+ * itself, when it does nothing. Anything that changes a tunnel from a timer calls it last.
  */
-void session_advance(struct session *session);
+void tunnel_advance(struct tunnel *tunnel);
 
 /* Closes the client's side now, and the server's once that has rolled back. */
-void session_close(struct session *session);
+void tunnel_close(struct tunnel *tunnel);
 
 /* Closes and frees it, blocking until the server has rolled back. */
-void session_abort(struct session *session);
+void tunnel_abort(struct tunnel *tunnel);
 
-bool session_is_busy(const struct session *session);
-void session_interrupt(const struct session *session); /* KILL QUERY. */
+bool tunnel_is_busy(const struct tunnel *tunnel);
+void tunnel_interrupt(const struct tunnel *tunnel); /* KILL QUERY. */
 
-/* Starts the session's call, of a connection or a statement. */
-void session_begin_call(struct session *session, const struct call_ops *ops, enum target target,
-                        struct span text);
-struct session *session_of_call(struct call *call);
-void session_drop_call(struct call *call);
+/* Starts the tunnel's call, of a connection or a statement. */
+void tunnel_begin_call(struct tunnel *tunnel, const struct call_ops *ops, enum target target,
+                       struct span text);
+struct tunnel *tunnel_of_call(struct call *call);
+void tunnel_drop_call(struct call *call);
 
 /* Ends it. If that returns false, the client is not to see the reply and has been closed. */
-bool session_finish_call(struct session *session, const struct outcome *outcome);
+bool tunnel_finish_call(struct tunnel *tunnel, const struct outcome *outcome);
 
 /* The same, with the outcome read from an ERR packet. */
-bool session_fail_call(struct session *session, struct packet error, struct outcome outcome);
+bool tunnel_fail_call(struct tunnel *tunnel, struct packet error, struct outcome outcome);
 
 /* login.c */
 
-void login_begin(struct session *session);
-void login_from_server(struct session *session, struct packet packet);
-void login_from_client(struct session *session, struct packet packet);
-void login_change_user(struct session *session, struct packet packet);
+void login_begin(struct tunnel *tunnel);
+void login_from_server(struct tunnel *tunnel, struct packet packet);
+void login_from_client(struct tunnel *tunnel, struct packet packet);
+void login_change_user(struct tunnel *tunnel, struct packet packet);
 
 /* command.c */
 
-void command_begin(struct session *session, struct packet packet);
+void command_begin(struct tunnel *tunnel, struct packet packet);
 
 /* Begins the next statement of a COM_QUERY. */
-void command_continue(struct session *session);
+void command_continue(struct tunnel *tunnel);
 
 /* Forgets what the server forgets at COM_RESET_CONNECTION. */
-void command_reset_state(struct session *session);
+void command_reset_state(struct tunnel *tunnel);
 
 /* Sends the client one packet of a reply. */
-void command_relay(struct session *session, enum part part, struct packet packet);
+void command_relay(struct tunnel *tunnel, enum part part, struct packet packet);
 
 /* statement.c */
 
-void statement_init(struct session *session);
-void statement_clear(struct session *session);
+void statement_init(struct tunnel *tunnel);
+void statement_clear(struct tunnel *tunnel);
 
 /* Runs the statement whose text, packet and prepared statement have been filled in. */
-void statement_begin(struct session *session);
+void statement_begin(struct tunnel *tunnel);
 
 /* Ends its wait for a real lock as the server's own timeout would. */
-void statement_time_out(struct session *session, enum lock_kind kind);
+void statement_time_out(struct tunnel *tunnel, enum lock_kind kind);
 
 /* waits.c */
 
 void waits_init(struct injector *injector);
-void wait_begin(struct session *session);
-void wait_end(struct session *session);
+void wait_begin(struct tunnel *tunnel);
+void wait_end(struct tunnel *tunnel);
 
 /* Says that a lock may have been released. */
 void waits_disturb(struct injector *injector);
 
 /* True if only the passing of virtual time, or another statement, can end the statement. */
-bool wait_is_blocked(const struct session *session);
+bool wait_is_blocked(const struct tunnel *tunnel);
 
 /* actions.c */
 
@@ -213,7 +213,7 @@ void actions_clear(struct injector *injector);
 void actions_resume(struct injector *injector);
 
 /* Gives an idle actor the next action. False if there is none. */
-bool actions_begin(struct session *actor);
+bool actions_begin(struct tunnel *actor);
 
 /* Ends the action that is running, if one is. */
 void actions_finish(struct injector *injector, const char *problem);
