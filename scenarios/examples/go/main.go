@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
@@ -175,7 +176,7 @@ func (w worker) poll(stopping context.Context) error {
 
 func newSQS(ctx context.Context) *sqs.Client {
 	settings, err := config.LoadDefaultConfig(ctx,
-		config.WithHTTPClient(&http.Client{Timeout: 30 * time.Second}))
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(30*time.Second)))
 	if err != nil {
 		log.Fatal(err)
 	}
