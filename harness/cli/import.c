@@ -16,7 +16,7 @@ static const GOptionEntry own_options[] = {
      "Take the worker, schema and other set-up from this scenario file", "FILE"},
     {"out", 'o', 0, G_OPTION_ARG_FILENAME, &out_path,
      "Write this new file, with paths relative to it, instead of printing", "FILE"},
-    {NULL},
+    {0},
 };
 
 /* Finds what is wrong with the command before it spends time on the logs. */

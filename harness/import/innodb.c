@@ -1,5 +1,6 @@
 #include "harness/import/innodb.h"
 
+#include "fakes/core/sql.h"
 #include "harness/import/pattern.h"
 
 #define MAX_PARTIES 16
@@ -118,6 +119,13 @@ static void take_transaction(struct innodb *innodb, const struct line *line, con
     party->transaction = g_str_hash(id) | 1U << 31;
 }
 
+static void begin_statement(struct innodb *innodb, const struct line *line, size_t margin)
+{
+    innodb->in_statement = innodb->parties[innodb->count - 1].statement->len == 0;
+    innodb->statement_record = line->record;
+    innodb->margin = margin;
+}
+
 bool innodb_take(struct innodb *innodb, const struct line *line, const struct match *match)
 {
     enum clue clue = match->row->clue;
@@ -129,15 +137,17 @@ bool innodb_take(struct innodb *innodb, const struct line *line, const struct ma
         innodb->is_headed = true;
     } else if (clue == CLUE_TRANSACTION) {
         take_transaction(innodb, line, match->subject);
+    } else if (!party && clue == CLUE_VICTIM) {
+        /* The log was filtered down to these lines. */
+        struct symptom deadlock = {TARGET_SQL, FAIL_DEADLOCK, .from_server = true};
+        incident_add_failure(innodb->incident, &deadlock, line->at_ms, 1);
     } else if (!party) {
         return false;
     } else if (clue == CLUE_LOCK_WAIT) {
         party->waits = match->open;
         party->undo_entries = match->n;
     } else if (clue == CLUE_THREAD) {
-        innodb->in_statement = party->statement->len == 0;
-        innodb->statement_record = line->record;
-        innodb->margin = match->start;
+        begin_statement(innodb, line, match->start);
     } else if (clue == CLUE_LOCK && !party->table) {
         party->table = g_strdup(match->subject);
     } else if (clue == CLUE_VICTIM && match->n >= 1 && match->n <= innodb->count) {
@@ -152,6 +162,10 @@ bool innodb_take_statement(struct innodb *innodb, const struct line *line)
 {
     static const char *const ends[] = {"*** ",  "RECORD LOCKS", "TABLE LOCK",    "[Note]",
                                        "[Warn", "[ERROR]",      "Trx read view", ", ACTIVE "};
+    /* People who paste a report often leave out the line that has the host and the user. */
+    if (innodb->is_headed && !innodb->in_statement &&
+        sql_classify(line->text, strlen(line->text)) <= SQL_WRITE)
+        begin_statement(innodb, line, 0);
     innodb->in_statement &= ABS(line->record - innodb->statement_record) <= STATEMENT_RECORDS;
     for (size_t i = 0; innodb->in_statement && i < G_N_ELEMENTS(ends); i++)
         innodb->in_statement = !strstr(line->text, ends[i]);

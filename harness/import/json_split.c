@@ -3,6 +3,10 @@
 #include "harness/import/input.h"
 
 #define SPACE " \t\r\n"
+#define MAX_DEPTH 200
+
+/* An object that is longer than this, or has several lines, is an export rather than one event. */
+#define LONGEST_EVENT (256 << 10)
 
 /* Returns the closing quote, or NULL if the line ends first. */
 static const char *string_end(const char *quote)
@@ -16,8 +20,7 @@ static const char *string_end(const char *quote)
 
 static bool holds_events(const char *quoted_key)
 {
-    static const char *const keys[] = {"\"events\"", "\"results\"", "\"logEvents\"", "\"Messages\"",
-                                       "\"Records\""};
+    static const char *const keys[] = {"\"events\"", "\"results\"", "\"logEvents\""};
     for (size_t i = 0; quoted_key && i < G_N_ELEMENTS(keys); i++)
         if (strncmp(quoted_key, keys[i], strlen(keys[i])) == 0)
             return true;
@@ -31,27 +34,37 @@ static bool opens_objects(const char *bracket)
 }
 
 /*
- * Returns the bracket that brings the depth to 0 or, in an `envelope`, the one that opens an array
- * of events. NULL if the JSON breaks off or goes on too long.
+ * Returns the bracket that brings the depth to 0, or NULL if the JSON breaks off or goes on too
+ * long. With `envelope`, it stops at a bracket that opens an array of events, and notes its depth.
  */
-static const char *scan(const char *start, int depth, bool envelope)
+static const char *scan(const char *start, int depth, struct json_split *envelope)
 {
     const char *key = NULL;
-    for (const char *at = start; *at && at - start < INPUT_MAX_RECORD; at++) {
+    const char *array = NULL;
+    bool is_export = false;
+    for (const char *at = start; *at && at - start < INPUT_MAX_RECORD && depth < MAX_DEPTH; at++) {
         if (*at == '"') {
             key = at;
             at = string_end(at);
             if (!at)
                 return NULL;
+            is_export |= at - start > LONGEST_EVENT;
         } else if (*at == '{' || *at == '[') {
-            if (envelope && depth == 1 && holds_events(key) && opens_objects(at))
-                return at;
+            if (envelope && !array && opens_objects(at)) {
+                array = at;
+                envelope->depth = depth;
+                is_export |= depth == 1 && holds_events(key);
+            }
             depth++;
         } else if ((*at == '}' || *at == ']') && --depth <= 0) {
             return at;
-        } else if (*at == '\n' && (g_ascii_isalnum(at[1]) || (at[1] == '{' && envelope))) {
-            return NULL; /* The next line of the log, after one that was cut short. */
+        } else if (*at == '\n') {
+            if (g_ascii_isalnum(at[1]) || (at[1] == '{' && envelope))
+                return NULL; /* The next line of the log, after one that was cut short. */
+            is_export = true;
         }
+        if (array && is_export)
+            return array;
     }
     return NULL;
 }
@@ -60,14 +73,17 @@ static bool starts_json(const char *text)
 {
     if (*text != '{' && *text != '[')
         return false;
-    const char *inside = text + strspn(text, "[" SPACE);
+    const char *inside = text;
+    for (int brackets = 0; brackets < 2 && *inside == '['; brackets++)
+        inside += 1 + strspn(inside + 1, SPACE);
     return *inside == '{' && inside[1 + strspn(inside + 1, SPACE)] == '"';
 }
 
 static size_t next_outside(struct json_split *split, const char **at)
 {
     const char *start = *at + strspn(*at, " \t");
-    const char *stop = !starts_json(start) ? NULL : *start == '[' ? start : scan(start, 0, true);
+    split->depth = 0;
+    const char *stop = !starts_json(start) ? NULL : *start == '[' ? start : scan(start, 0, split);
     if (!stop)
         return 0;
     if (*stop == '[') {
@@ -82,7 +98,7 @@ static size_t next_outside(struct json_split *split, const char **at)
 static size_t next_in_array(struct json_split *split, const char **at)
 {
     const char *start = *at + strspn(*at, "," SPACE);
-    const char *stop = *start == '{' || *start == '[' ? scan(start, 0, false) : NULL;
+    const char *stop = *start == '{' || *start == '[' ? scan(start, 0, NULL) : NULL;
     *at = start + (*start == ']');
     if (!stop)
         split->place = *start == ']' ? SPLIT_IN_ENVELOPE : SPLIT_OUTSIDE;
@@ -93,7 +109,7 @@ static size_t next_in_array(struct json_split *split, const char **at)
 static void leave_envelope(struct json_split *split, const char **at)
 {
     const char *start = *at + strspn(*at, SPACE);
-    const char *stop = *start == ',' || *start == '}' ? scan(start, 1, true) : NULL;
+    const char *stop = split->depth > 0 ? scan(start, split->depth, split) : NULL;
     split->place = stop && *stop == '[' ? SPLIT_IN_ARRAY : SPLIT_OUTSIDE;
     *at = stop ? stop + 1 + strspn(stop + 1, SPACE) : start;
 }

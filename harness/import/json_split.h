@@ -1,7 +1,7 @@
 /*
  * Finds where the events of a JSON export begin and end, so that jansson, which cannot stream, need
- * see only one at a time. An event is an element of a top-level array or of an array such as
- * `events` or `Messages`; or else a whole top-level object.
+ * see only one at a time. An event is an element of a top-level array, or of the array of objects
+ * in an envelope such as {"events": [...]}; or else a whole top-level object.
  */
 #pragma once
 
@@ -10,6 +10,7 @@
 /* Zeroed at the start of a file. */
 struct json_split {
     enum { SPLIT_OUTSIDE, SPLIT_IN_ARRAY, SPLIT_IN_ENVELOPE } place;
+    int depth; /* Of the array in its envelope. */
 };
 
 /*

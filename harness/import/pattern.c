@@ -67,7 +67,8 @@ static GString *keep_telling_part(const GString *text)
     for (struct sql_token token; (token = sql_next(&lexer)).kind != SQL_TOKEN_END;) {
         struct sql_lexer ahead = lexer;
         spaced |= token.spaced;
-        if (token.size == database.size && memcmp(token.text, database.text, token.size) == 0 &&
+        if (database.text && token.size == database.size &&
+            memcmp(token.text, database.text, token.size) == 0 &&
             sql_token_is(sql_next(&ahead), ".")) {
             lexer = ahead;
             continue;

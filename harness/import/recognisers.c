@@ -125,7 +125,7 @@ const struct recogniser recognisers[] = {
     {SUBJECT(SQL), .needles = {"[select ", "[insert ", "[update ", "[delete "},
      .regex = "(?:SQL|\\]) \\[(?<subject>" STATEMENT "[^\\]]*)"},
     {SUBJECT(SQL), .needles = {" - er_", " - deadlock found", " - lock wait timeout"},
-     .regex = "(?:^|: |\")(?<subject>" STATEMENT " .*?) - (?:ER_|Deadlock found|Lock wait timeout)"},
+     .regex = "(?:^|: |\")(?<subject>" STATEMENT "(*COMMIT) .*?) - (?:ER_|Deadlock found|Lock wait timeout)"},
     {SUBJECT(SQL), .needles = {"transaction: ", "this statement: ", "during query: ", "[rows:"},
      .regex = "(?:restarting transaction:|this statement:|during query:|\\[rows:[-\\d]+\\]) (?<subject>"
               STATEMENT ".*?)(?:\\):?$|$)"},

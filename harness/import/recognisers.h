@@ -25,6 +25,7 @@ enum clue {
 
 struct recogniser {
     enum clue clue;
+    bool from_server; /* The database logged it, so the application may have too. */
 
     /* A line must have one of these, in any letter case. They survive JSON and CSV quoting. */
     const char *needles[MAX_NEEDLES];
@@ -42,7 +43,6 @@ struct recogniser {
     int numbers[4];      /* The MySQL errors that mean this row's fault. */
     const char *subject; /* In place of the group. */
     const char *guess;   /* What the row cannot know. */
-    bool from_server;    /* The database logged it, so the application may have too. */
 };
 
 /* In order of preference: a line gives only its first CLUE_FAILURE. */

@@ -199,7 +199,7 @@ static bool is_echo(const struct traces *traces, const struct line *line, const 
     for (int i = 0; i < hand->wording_count; i++)
         if (hand->wordings[i] == wording)
             return false;
-    return line->at_ms != NO_STAMP || hand->trace_goes_on ||
+    return line->at_ms != NO_STAMP || hand->trace_goes_on || indent_of(line) > 0 ||
            ABS(line->record - hand->last.record) <= 1;
 }
 

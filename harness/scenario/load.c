@@ -17,7 +17,8 @@ struct loader {
 
     /* The defaults that can be large are read once. The schema is by reference worker or not. */
     GPtrArray *default_schema[2];
-    GPtrArray *default_messages;
+    const struct scenario *default_sender; /* One that has the default messages. */
+    int64_t last_default_ns;
 };
 
 static void loader_init(struct loader *loader, struct tree *tree)
@@ -32,7 +33,6 @@ static bool loader_finish(struct loader *loader, GError **error)
     bool sound = tree_check(loader->tree, error);
     g_clear_pointer(&loader->default_schema[false], g_ptr_array_unref);
     g_clear_pointer(&loader->default_schema[true], g_ptr_array_unref);
-    g_clear_pointer(&loader->default_messages, g_ptr_array_unref);
     tree_free(loader->tree);
     return sound;
 }
@@ -139,17 +139,32 @@ static void load_schema(struct loader *loader, const struct node *node, struct s
         *shared = g_ptr_array_ref(scenario->schema);
 }
 
-static void load_messages(struct loader *loader, const struct node *const *own,
-                          const struct node *node, struct scenario *scenario)
+static bool has_same_queue_names(const struct scenario *a, const struct scenario *b)
 {
-    bool is_default = !own[KEY_MESSAGES] && !own[KEY_QUEUES] && !own[KEY_LIMIT];
-    if (is_default && loader->default_messages) {
-        scenario->messages = g_ptr_array_ref(loader->default_messages);
+    bool same = a->queues->len == b->queues->len;
+    for (guint i = 0; same && i < a->queues->len; i++)
+        same = strcmp(((const struct queue_spec *)a->queues->pdata[i])->name,
+                      ((const struct queue_spec *)b->queues->pdata[i])->name) == 0;
+    return same;
+}
+
+static void load_messages(struct loader *loader, const struct node *node, struct scenario *scenario)
+{
+    const struct scenario *earlier = loader->default_sender;
+    bool is_default = node == loader->top[KEY_MESSAGES];
+    if (is_default && earlier && has_same_queue_names(earlier, scenario) &&
+        loader->last_default_ns < scenario->limit_ns) {
+        scenario->messages = g_ptr_array_ref(earlier->messages);
         return;
     }
     read_messages(loader->tree, node, scenario, &loader->message_budget);
-    if (is_default)
-        loader->default_messages = g_ptr_array_ref(scenario->messages);
+    if (!is_default)
+        return;
+    loader->default_sender = scenario;
+    for (guint i = 0; i < scenario->messages->len; i++) {
+        const struct message_spec *message = scenario->messages->pdata[i];
+        loader->last_default_ns = MAX(loader->last_default_ns, message->at_ns);
+    }
 }
 
 /* `node` holds the scenario's own keys. It is NULL for the top-level keys alone. */
@@ -181,7 +196,7 @@ static struct scenario *load_scenario(struct loader *loader, const char *name, i
     read_checks(tree, fields, scenario);
     read_services(tree, fields[KEY_SERVICES], scenario);
     load_schema(loader, fields[KEY_SCHEMA], scenario);
-    load_messages(loader, own, fields[KEY_MESSAGES], scenario);
+    load_messages(loader, fields[KEY_MESSAGES], scenario);
     read_actions(tree, fields[KEY_ACTIONS], scenario);
     read_faults(tree, fields[KEY_FAULTS], scenario, false, scenario->faults);
     read_expect(tree, fields[KEY_EXPECT], scenario);
@@ -197,13 +212,27 @@ static struct scenario *load_top_level(struct loader *loader)
     return load_scenario(loader, name, tree_root(loader->tree)->line, NULL);
 }
 
+static void check_scenario_count(struct loader *loader, const struct node *map)
+{
+    size_t defaults_weight = 0;
+    for (int key = 0; key < KEY_DESCRIPTION; key++)
+        if (loader->top[key] && key != KEY_MESSAGES)
+            defaults_weight += loader->top[key]->weight;
+    if (map->count == 0 || map->count > MAX_SCENARIOS)
+        tree_fail(loader->tree, map->line, "`scenarios` must have from 1 to %d scenarios",
+                  MAX_SCENARIOS);
+    if (defaults_weight * map->count > (size_t)TREE_MAX_MIB << 20)
+        tree_fail(loader->tree, map->line,
+                  "the defaults, repeated for each scenario, pass the limit of %d MiB",
+                  TREE_MAX_MIB);
+}
+
 static void load_named(struct loader *loader, const struct node *map, GPtrArray *scenarios)
 {
     struct tree *tree = loader->tree;
     if (map->kind != NODE_MAP)
         value_refuse(tree, map, "scenarios", "a map with each scenario's name as a key");
-    else if (map->count == 0 || map->count > MAX_SCENARIOS)
-        tree_fail(tree, map->line, "`scenarios` must have from 1 to %d scenarios", MAX_SCENARIOS);
+    check_scenario_count(loader, map);
 
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < map->count && !tree_failed(tree); i++) {

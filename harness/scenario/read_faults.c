@@ -236,17 +236,17 @@ static void check_sqs_fault(struct tree *tree, const struct fault_rule *rule)
 {
     static const struct {
         enum fail fail;
-        const char *actions[4]; /* Globs. */
-        const char *advice;
         bool on_fifo;
+        const char *advice;
+        const char *actions[4]; /* Globs. */
     } limits[] = {
         {FAIL_DUPLICATE,
-         {"ReceiveMessage", "SendMessage*", "DeleteMessage*"},
+         false,
          "`sqs: ReceiveMessage`",
-         false},
-        {FAIL_REORDER, {"ReceiveMessage"}, "`sqs: ReceiveMessage`", false},
-        {FAIL_EMPTY, {"ReceiveMessage"}, "`sqs: ReceiveMessage`", true},
-        {FAIL_PARTIAL, {"*Batch"}, "a batch action such as SendMessageBatch", true},
+         {"ReceiveMessage", "SendMessage*", "DeleteMessage*"}},
+        {FAIL_REORDER, false, "`sqs: ReceiveMessage`", {"ReceiveMessage"}},
+        {FAIL_EMPTY, true, "`sqs: ReceiveMessage`", {"ReceiveMessage"}},
+        {FAIL_PARTIAL, true, "a batch action such as SendMessageBatch", {"*Batch"}},
     };
     for (size_t i = 0; rule->target == TARGET_SQS && i < G_N_ELEMENTS(limits); i++) {
         if (limits[i].fail != rule->fail)
@@ -270,7 +270,7 @@ static void add_rule(struct rule_source *source, const struct node *node, GPtrAr
     int target = value_one_of(tree, node, "a fault", fault_keys, source->fields, TARGET_COUNT);
     if (!source->fields[FAULT_KEY_FAIL])
         tree_fail(tree, node->line, "a fault needs `fail`, to say what goes wrong");
-    if (tree_failed(tree))
+    if (!source->fields[FAULT_KEY_FAIL] || target == NO_WORD)
         return;
 
     source->target = (enum target)target;

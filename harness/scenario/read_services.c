@@ -44,7 +44,7 @@ static void add_service(struct tree *tree, const char *name, const struct node *
 static const struct node *as_map(struct tree *tree, const struct node *node)
 {
     static const struct node no_reply = {.kind = NODE_MAP, .text = ""};
-    if (!value_given(node) || node->kind == NODE_MAP)
+    if (!node || node->kind == NODE_NULL || node->kind == NODE_MAP)
         return node;
     const struct node *list = value_list(tree, node);
     struct entry *entries = tree_alloc(tree, list->count * sizeof *entries);

@@ -36,7 +36,7 @@ def imported(*args, **options):
 
 
 def events_of(log, per_line):
-    """(milliseconds, text) pairs: one for each line, or for each line with a time and what follows."""
+    """(milliseconds, text) pairs: one a line, or one for a line with a time and what follows."""
     events, now = [], 0
     for line in log.splitlines():
         stamp = re.match(r"\d{4}-\d\d-\d\d.\d\d:\d\d:\d\d([.,]\d{3})?", line)
@@ -91,6 +91,9 @@ EXPORTS = {
     + table([" Message ", "TIMESTAMP"], [(m, iso(t)) for t, m in events], delimiter=";"),
     "insights json": kubernetes,
     "get-query-results": query_results,
+    "another tool's envelope": lambda events: json.dumps(
+        {"hits": {"hits": [{"@timestamp": iso(t), "message": m} for t, m in events]}}, indent=1
+    ),
     "get-log-events": log_events,
     "json lines": lambda events: "".join(
         json.dumps({"time": t / 1000, "msg": m}) + "\n" for t, m in events

@@ -187,7 +187,7 @@ def test_large_export_on_one_line_newest_first_is_counted_exactly(tmp_path):
     trace += ["[SQL: DELETE FROM a", "WHERE id = 1]", "fine " * 100]
     events = [(1804155302000 + 100 * n, line) for n in range(9000) for line in trace]
     with open(tmp_path / "big.json", "w") as file:
-        json.dump({"events": [{"timestamp": t, "message": m} for t, m in events[::-1]]}, file)
+        json.dump({"data": [{"timestamp": t, "message": m} for t, m in events[::-1]]}, file)
     result = imported(tmp_path / "big.json")
     assert result.faults == [
         {"sql": "DELETE FROM a WHERE id = *", "fail": "deadlock", "times": 100}

@@ -55,6 +55,24 @@ CASES = {
         "    \"  SET n = n - 1 WHERE sku = 'a'\"\n}\n" * 2,
         rule("sql", UPDATE, "deadlock", times=2),
     ),
+    "sequelize": (
+        "".join(
+            f"  {key}: Error: {DEADLOCK}\n      at run (q.js:1) {{\n    errno: 1213,\n"
+            "    sql: 'UPDATE stock SET n = n - ? WHERE sku = ?'\n  },\n"
+            for key in ["parent", "original"] * 2
+        ),
+        rule("sql", UPDATE, "deadlock", times=2),
+    ),
+    "a shortened innodb report": (
+        "*** (1) TRANSACTION:\nUPDATE stock SET n = n - 1 WHERE sku = 'a'\n*** (2) TRANSACTION:\n"
+        "DELETE FROM jobs\n*** WE ROLL BACK TRANSACTION (1)\n*** WE ROLL BACK TRANSACTION (2)",
+        rule("sql", UPDATE, "deadlock", times=2),
+    ),
+    "an innodb report with no statement": (
+        "*** (1) TRANSACTION:\nRECORD LOCKS index a of table `b`.`stock` trx id 7 waiting\n"
+        "*** WE ROLL BACK TRANSACTION (0)",
+        rule("sql", "stock", "deadlock"),
+    ),
     "pino": (
         f'{{"level":50,"time":1804155302100,"err":{{"message":"{DEADLOCK}","stack":"Error: '
         f'{DEADLOCK}\\n at x","errno":1213,"sql":"UPDATE stock SET n = n - 1 WHERE sku = \'a\'"}},'
@@ -67,7 +85,8 @@ CASES = {
         rule("sql", UPDATE, "lock_wait"),
     ),
     "knex": (
-        f"Error: update `stock` set `n` = 4 where `sku` in ('a', 'b') - ER_LOCK_DEADLOCK: {DEADLOCK}",
+        "Error: update `stock` set `n` = 4 where `sku` in ('a', 'b') - ER_LOCK_DEADLOCK: "
+        f"{DEADLOCK}",
         rule("sql", "update `stock` set `n` = * where `sku` in (*)", "deadlock"),
     ),
     "typeorm": (
@@ -117,7 +136,8 @@ CASES = {
         rule("sql", "insert into `jobs` (`a`, `b`)", "read_only"),
     ),
     "laravel's bare values": (
-        f"SQLSTATE[40001]: Serialization failure: 1213 {DEADLOCK} (SQL: update `users` set `name` = "
+        f"SQLSTATE[40001]: Serialization failure: 1213 {DEADLOCK} (SQL: update `users` "
+        "set `name` = "
         "Ann secret where `id` = 5)",
         rule("sql", "update `users`", "deadlock"),
     ),
@@ -137,7 +157,8 @@ CASES = {
     "pt-deadlock-logger": (
         "server ts thread txn_id txn_time user hostname ip db tbl idx lock_type lock_mode "
         "wait_hold victim query\n"
-        "db1 2027-03-04T10:15:02 11 0 1 app  10.0.0.7 shop jobs PRIMARY RECORD X w 0 DELETE FROM j\n"
+        "db1 2027-03-04T10:15:02 11 0 1 app  10.0.0.7 shop jobs PRIMARY RECORD X w 0 "
+        "DELETE FROM j\n"
         "db1 2027-03-04T10:15:02 12 0 0 app  10.0.0.7 shop stock PRIMARY RECORD X w 1 UPDATE stock "
         "SET n = n - 1 WHERE sku = 'a'",
         rule("sql", UPDATE, "deadlock"),
@@ -160,11 +181,13 @@ CASES = {
     ),
     "botocore": (
         "botocore.errorfactory.QueueDoesNotExist: An error occurred (AWS.SimpleQueueService."
-        "NonExistentQueue) when calling the SendMessage operation: The specified queue does not exist",
+        "NonExistentQueue) when calling the SendMessage operation: The specified queue "
+        "does not exist",
         rule("sqs", "SendMessage", "AWS.SimpleQueueService.NonExistentQueue"),
     ),
     "botocore out of retries, and another service": (
-        "An error occurred (RequestThrottled) when calling the DeleteMessage operation (reached max "
+        "An error occurred (RequestThrottled) when calling the DeleteMessage operation "
+        "(reached max "
         "retries: 4): Slow down\nAn error occurred (Throttling) when calling the PutItem operation",
         rule("sqs", "DeleteMessage", "throttle", times=5),
     ),
@@ -173,12 +196,14 @@ CASES = {
         rule("sqs", "*", "disconnect"),
     ),
     "go sdk": (
-        "operation error SQS: ReceiveMessage, exceeded maximum number of attempts, 3, https response "
+        "operation error SQS: ReceiveMessage, exceeded maximum number of attempts, 3, "
+        "https response "
         "error StatusCode: 503, RequestID: 1, api error ServiceUnavailable: Try later",
         rule("sqs", "ReceiveMessage", 503, times=3),
     ),
     "java sdk": (
-        "software.amazon.awssdk.services.sqs.model.SqsException: No (Service: Sqs, Status Code: 500, "
+        "software.amazon.awssdk.services.sqs.model.SqsException: No (Service: Sqs, Status "
+        "Code: 500, "
         "Request ID: 1)\n\tat awssdk.services.sqs.DefaultSqsClient.deleteMessageBatch(D.java:1)",
         rule("sqs", "DeleteMessageBatch", 500),
     ),

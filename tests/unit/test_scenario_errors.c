@@ -233,6 +233,11 @@ static void sizes_past_the_limits_are_refused(void **state G_GNUC_UNUSED)
     g_autofree char *megabyte = g_strnfill(1 << 20, 'a');
     g_autofree char *large = g_strdup_printf("messages: [{body: %sa}]", megabyte);
     g_autofree char *many = g_strdup_printf("messages: [{body: %s, count: 2000}]", megabyte);
+    g_autoptr(GString) repeated = g_string_new("scenarios:\n");
+    for (int i = 0; i < 100; i++)
+        g_string_append_printf(repeated, "  s%d: {}\n", i);
+    g_string_append_printf(repeated, "worker: %s", megabyte);
+    assert_refused("a.yaml", repeated->str, 2, "repeated for each scenario");
     assert_refused("a.yaml", large, 1, "limit of 1048576 bytes");
     assert_refused("a.yaml", many, 1, "limit of 1024 MiB");
     assert_refused("a.yaml", "messages: [{body: a, count: 1000001}]", 1, "from 1 to 1000000");

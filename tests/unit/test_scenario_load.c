@@ -189,7 +189,7 @@ static void scenarios_share_large_defaults(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GString) text = g_string_new("messages: [{body: a, count: 100000}]\nscenarios:\n");
     for (int i = 0; i < 1000; i++)
-        g_string_append_printf(text, "  s%d: {faults: [{sql: a, fail: deadlock}]}\n", i);
+        g_string_append_printf(text, "  s%d: {limit: 1h, queues: {main: {delay: 1s}}}\n", i);
     g_string_append(text, "  other queue: {queues: [jobs]}\n");
     g_autoptr(GPtrArray) all = load_all("a.yaml", text->str);
     assert_int_equal(AT(scenario, all, 999)->line, 1002);

@@ -1,4 +1,4 @@
-"""Records orders, and logs each deadlock. With `wrong`, it repeats only the statement that failed."""
+"""Records orders and logs deadlocks. With `wrong`, it repeats only the statement that failed."""
 
 import json
 import logging

@@ -40,7 +40,7 @@ void assert_refused(const char *path, const char *text, int line, const char *ca
     assert_true(g_strv_equal((const char *const *)a->field, (const char *const *)b->field))
 #define SAME_ITEMS(field, compare)                                                                 \
     do {                                                                                           \
-        SAME_NUMBER(field->len);                                                                   \
+        assert_int_equal(a->field->len, b->field->len);                                            \
         for (guint i = 0; i < a->field->len; i++)                                                  \
             compare(a->field->pdata[i], b->field->pdata[i]);                                       \
     } while (0)
