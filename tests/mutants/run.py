@@ -1,0 +1,111 @@
+"""Makes each fault of mutants.txt in a copy of the source, and checks that its scenario fails."""
+
+import argparse
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+LIST = Path(__file__).with_name("mutants.txt")
+
+
+@dataclass
+class Mutant:
+    name: str
+    source: Path
+    old: str
+    new: str
+    scenario_file: Path
+    scenario: str
+
+    def text(self) -> str:
+        original = self.source.read_text()
+        if original.count(self.old) != 1:
+            sys.exit(f"{LIST}: {self.name}: {self.source} should hold `{self.old}` exactly once")
+        return original.replace(self.old, self.new)
+
+
+def read_mutants() -> list[Mutant]:
+    lines = [line for line in LIST.read_text().splitlines() if line and not line.startswith("#")]
+    mutants = []
+    for heading, old, new, catcher in zip(*[iter(lines)] * 4, strict=True):
+        source, name = heading.split(": ", 1)
+        file, scenario = catcher[2:].split(": ", 1)
+        mutants.append(
+            Mutant(
+                name, "harness" / Path(source), old[2:], new[2:], "scenarios" / Path(file), scenario
+            )
+        )
+    return mutants
+
+
+def build_worker(mutant: Mutant, folder: Path, options: argparse.Namespace) -> None:
+    source = folder / mutant.source.name
+    source.write_text(mutant.text())
+    replaced = str(options.build / "obj" / mutant.source.with_suffix(".o"))
+    objects = [str(folder / "mutant.o") if o == replaced else o for o in options.objects]
+    compile_ = [*options.compile, f"-iquote{mutant.source.parent}", "-c", source]
+    subprocess.run([*compile_, "-o", folder / "mutant.o"], check=True)
+    link = [*options.link, *objects, *options.libraries]
+    subprocess.run([*link, "-o", folder / "mishap-worker"], check=True)
+
+
+def run(mishap: Path, results: Path, *arguments: object) -> list[dict]:
+    command = [mishap, "run", "--json", results, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if done.returncode not in (0, 1):
+        sys.exit(f"mishap could not run:\n{done.stdout}{done.stderr}")
+    return json.loads(results.read_text())["scenarios"]
+
+
+def failed_checks(mutant: Mutant, options: argparse.Namespace) -> list[str]:
+    with tempfile.TemporaryDirectory(dir=options.build) as name:
+        folder = Path(name)
+        build_worker(mutant, folder, options)
+        # mishap runs the reference worker that stands beside it.
+        os.link(options.build / "mishap", folder / "mishap")
+        arguments = mutant.scenario_file, "-k", mutant.scenario
+        scenarios = run(folder / "mishap", folder / "results.json", *arguments)
+    return sorted({failure["check"] for s in scenarios for failure in s["failures"]})
+
+
+def require_sound_worker_passes(mutants: list[Mutant], build: Path) -> None:
+    """A scenario that fails anyway would seem to catch every mutant."""
+    files = sorted({mutant.scenario_file for mutant in mutants})
+    with tempfile.TemporaryDirectory(dir=build) as name:
+        scenarios = run(build / "mishap", Path(name, "results.json"), *files)
+    failing = [s["name"] for s in scenarios if s["status"] != "passed"]
+    if failing:
+        sys.exit(f"these fail with no mutant: {'; '.join(failing)}")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True)
+    for name in "objects", "compile", "link", "libraries":
+        parser.add_argument(f"--{name}", type=shlex.split, required=True)
+    parser.add_argument("words", nargs="*", help="only the mutants whose names have these words")
+    options = parser.parse_args()
+
+    mutants = [m for m in read_mutants() if " ".join(options.words) in m.name]
+    if not mutants:
+        sys.exit("no mutant has that in its name")
+    require_sound_worker_passes(mutants, options.build)
+
+    caught = 0
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        for mutant, checks in zip(mutants, pool.map(lambda m: failed_checks(m, options), mutants)):
+            caught += bool(checks)
+            verdict = f"caught by {', '.join(checks)}" if checks else "SURVIVED"
+            print(f'{mutant.name}: {verdict} in "{mutant.scenario}"', flush=True)
+    print(f"{caught} of {len(mutants)} mutants caught")
+    return 0 if caught == len(mutants) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
