@@ -260,11 +260,12 @@ void lambda_worker_started(struct lambda *lambda, int worker)
     sandbox_started(fleet_sandbox(&lambda->fleet, worker));
 }
 
-void lambda_worker_exited(struct lambda *lambda, int worker)
+bool lambda_worker_exited(struct lambda *lambda, int worker)
 {
     struct sandbox *sandbox = fleet_sandbox(&lambda->fleet, worker);
     drop_waiter(sandbox);
     sandbox_exited(sandbox);
+    return sandbox->initialised;
 }
 
 bool lambda_is_invoking(const struct lambda *lambda)

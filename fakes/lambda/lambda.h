@@ -38,8 +38,11 @@ char **lambda_bootstrap_argv(const struct lambda_spec *spec);
 /* Starts the time limit on this worker's initialisation. */
 void lambda_worker_started(struct lambda *lambda, int worker);
 
-/* Fails the invocation that this worker had in hand, if any. */
-void lambda_worker_exited(struct lambda *lambda, int worker);
+/*
+ * Fails the invocation that this worker had in hand, if any. Returns whether the process got as far
+ * as asking for work: a delivery does not show that, since a failed initialisation costs one too.
+ */
+bool lambda_worker_exited(struct lambda *lambda, int worker);
 
 /* True while an invocation is under way, even if its messages are gone. */
 bool lambda_is_invoking(const struct lambda *lambda);

@@ -83,6 +83,7 @@ static void on_limit(void *context)
 void sandbox_started(struct sandbox *sandbox)
 {
     sandbox->phase = PHASE_INIT;
+    sandbox->initialised = false;
     vtimer_start_in(&sandbox->limit, limit_ns(sandbox));
 }
 
@@ -94,6 +95,7 @@ void sandbox_exited(struct sandbox *sandbox)
 void sandbox_wait(struct sandbox *sandbox, void *waiter)
 {
     sandbox->phase = PHASE_IDLE;
+    sandbox->initialised = true;
     sandbox->waiter = waiter;
     vtimer_stop(&sandbox->limit);
 

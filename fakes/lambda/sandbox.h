@@ -17,6 +17,7 @@ enum phase {
 struct sandbox {
     struct fleet *fleet;
     enum phase phase;
+    bool initialised; /* Its latest process has asked for work. */
     struct intake intake;
     struct vtimer limit;
     void *waiter; /* The caller's token for a request for work that is held, or NULL. */

@@ -2,7 +2,6 @@
 
 import decimal
 import http.client
-import importlib
 import json
 import logging
 import os
@@ -49,11 +48,11 @@ def call(path: str, body: Optional[bytes] = None) -> Tuple[http.client.HTTPMessa
 
 
 def report(error: BaseException) -> bytes:
-    """Logs an error and describes it, without this file's frames."""
+    """Logs an error and describes it, without the frames of this file and of the importer."""
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename[0] != "<"]
     stack = traceback.format_list(frames)
     kind = type(error).__name__
-    print(f"[ERROR] {kind}: {error}\n{''.join(stack)}", end="", file=sys.stderr)
+    print(f"{''.join(stack)}[ERROR] {kind}: {error}", file=sys.stderr)
     return json.dumps({"errorType": kind, "errorMessage": str(error), "stackTrace": stack}).encode()
 
 
@@ -94,7 +93,7 @@ def main() -> None:
     sys.path[0] = os.environ["LAMBDA_TASK_ROOT"]
     module, _, name = os.environ["_HANDLER"].replace("/", ".").rpartition(".")
     try:
-        handler = getattr(importlib.import_module(module), name)
+        handler = getattr(__import__(module, fromlist=[name]), name)
     except Exception as error:
         call("init/error", report(error))
         sys.exit(1)
