@@ -49,7 +49,7 @@ static bool take_escape(struct reader *reader, GString *out)
 {
     if (reader->end - reader->at < 2 || *reader->at != '\\')
         return false;
-    const char *simple = memchr(escapes, reader->at[1], strlen(escapes));
+    const char *simple = memchr(escapes, reader->at[1], sizeof escapes - 1);
     if (simple) {
         g_string_append_c(out, escaped[simple - escapes]);
         reader->at += 2;

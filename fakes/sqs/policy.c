@@ -12,11 +12,13 @@
 #define ALLOW_POLICY_FAILED "Amazon SQS can't create the redrive allow policy"
 
 /* arn:aws:sqs:REGION:ACCOUNT:NAME */
-enum { ARN_REGION = 3, ARN_ACCOUNT, ARN_NAME, ARN_PARTS };
+enum { ARN_SERVICE = 2, ARN_REGION, ARN_ACCOUNT, ARN_NAME, ARN_PARTS };
 
 static bool is_queue_arn(const char *text)
 {
-    return text && g_regex_match_simple("^arn:[a-z-]+:sqs:[a-z0-9-]+:[0-9]+:[\\w.-]+$", text, 0, 0);
+    g_auto(GStrv) parts = g_strsplit(text ? text : "", ":", ARN_PARTS);
+    return g_strv_length(parts) == ARN_PARTS && g_str_equal(parts[0], "arn") &&
+           g_str_equal(parts[ARN_SERVICE], "sqs") && *parts[ARN_NAME];
 }
 
 static bool arns_share(const char *a, const char *b, int part)

@@ -1,73 +1,61 @@
 #include "fakes/sqs/shape.h"
 
-#define ONE(name, type)                                                                            \
-    {                                                                                              \
-        name, type, NULL, NULL, false                                                              \
-    }
-#define LIST(name, type, element)                                                                  \
-    {                                                                                              \
-        name, type, element, NULL, false                                                           \
-    }
-#define MAP(name, type, element, key)                                                              \
-    {                                                                                              \
-        name, type, element, key, false                                                            \
-    }
-#define ENTRIES(name, element)                                                                     \
-    {                                                                                              \
-        name, SHAPE_STRUCTURE, element, NULL, true                                                 \
-    }
+#define ONE(name, type) name, type, false, NULL, NULL
+#define LIST(name, type, element) name, type, false, element, NULL
+#define MAP(name, type, element, key) name, type, false, element, key
+#define ENTRIES(name, element) name, SHAPE_STRUCTURE, true, element, NULL
 
 /* The most used come first. */
 static const struct shape shapes[] = {
-    ONE("QueueUrl", SHAPE_NAME),
-    ONE("ReceiptHandle", SHAPE_NAME),
-    ONE("MessageBody", SHAPE_TEXT),
-    ONE("MaxNumberOfMessages", SHAPE_INTEGER),
-    ONE("WaitTimeSeconds", SHAPE_INTEGER),
-    ONE("VisibilityTimeout", SHAPE_INTEGER),
-    ONE("DelaySeconds", SHAPE_INTEGER),
-    ONE("Id", SHAPE_NAME),
-    ONE("MessageGroupId", SHAPE_NAME),
-    ONE("MessageDeduplicationId", SHAPE_NAME),
-    ENTRIES("Entries", "RequestEntry"),
-    LIST("AttributeNames", SHAPE_NAME, "AttributeName"),
-    LIST("MessageAttributeNames", SHAPE_NAME, "MessageAttributeName"),
-    LIST("MessageSystemAttributeNames", SHAPE_NAME, "MessageSystemAttributeName"),
-    MAP("MessageAttributes", SHAPE_STRUCTURE, "MessageAttribute", "Name"),
-    MAP("MessageSystemAttributes", SHAPE_STRUCTURE, "MessageSystemAttribute", "Name"),
-    ONE("DataType", SHAPE_NAME),
-    ONE("StringValue", SHAPE_TEXT),
-    ONE("BinaryValue", SHAPE_NAME),
-    ONE("ReceiveRequestAttemptId", SHAPE_NAME),
-    ONE("QueueName", SHAPE_NAME),
-    ONE("QueueNamePrefix", SHAPE_NAME),
-    MAP("Attributes", SHAPE_NAME, "Attribute", "Name"),
-    MAP("Tags", SHAPE_NAME, "Tag", "Key"),
-    MAP("tags", SHAPE_NAME, "Tag", "Key"),
-    LIST("TagKeys", SHAPE_NAME, "TagKey"),
-    ONE("Label", SHAPE_NAME),
-    LIST("AWSAccountIds", SHAPE_NAME, "AWSAccountId"),
-    LIST("Actions", SHAPE_NAME, "ActionName"),
-    ONE("MaxResults", SHAPE_INTEGER),
-    ONE("NextToken", SHAPE_NAME),
-    ONE("SourceArn", SHAPE_NAME),
-    ONE("DestinationArn", SHAPE_NAME),
-    ONE("MaxNumberOfMessagesPerSecond", SHAPE_INTEGER),
-    ONE("TaskHandle", SHAPE_NAME),
-
-    /* In results only. */
-    LIST("Messages", SHAPE_STRUCTURE, "Message"),
-    ENTRIES("Successful", "ResultEntry"),
-    LIST("Failed", SHAPE_STRUCTURE, "BatchResultErrorEntry"),
-    ENTRIES("Results", "ResultEntry"),
-    LIST("QueueUrls", SHAPE_NAME, "QueueUrl"),
-    LIST("queueUrls", SHAPE_NAME, "QueueUrl"),
+    {ONE("QueueUrl", SHAPE_NAME)},
+    {ONE("ReceiptHandle", SHAPE_NAME)},
+    {ONE("MessageBody", SHAPE_TEXT)},
+    {ONE("MaxNumberOfMessages", SHAPE_INTEGER)},
+    {ONE("WaitTimeSeconds", SHAPE_INTEGER)},
+    {ONE("VisibilityTimeout", SHAPE_INTEGER)},
+    {ONE("DelaySeconds", SHAPE_INTEGER)},
+    {ONE("Id", SHAPE_NAME)},
+    {ONE("MessageGroupId", SHAPE_NAME)},
+    {ONE("MessageDeduplicationId", SHAPE_NAME)},
+    {ENTRIES("Entries", "RequestEntry")},
+    {LIST("AttributeNames", SHAPE_NAME, "AttributeName")},
+    {LIST("MessageAttributeNames", SHAPE_NAME, "MessageAttributeName")},
+    {LIST("MessageSystemAttributeNames", SHAPE_NAME, "MessageSystemAttributeName")},
+    {MAP("MessageAttributes", SHAPE_STRUCTURE, "MessageAttribute", "Name")},
+    {MAP("MessageSystemAttributes", SHAPE_STRUCTURE, "MessageSystemAttribute", "Name")},
+    {ONE("DataType", SHAPE_NAME)},
+    {ONE("StringValue", SHAPE_TEXT)},
+    {ONE("BinaryValue", SHAPE_NAME)},
+    {ONE("ReceiveRequestAttemptId", SHAPE_NAME)},
+    {ONE("QueueName", SHAPE_NAME)},
+    {ONE("QueueNamePrefix", SHAPE_NAME)},
+    {MAP("Attributes", SHAPE_NAME, "Attribute", "Name")},
+    {MAP("Tags", SHAPE_NAME, "Tag", "Key")},
+    {MAP("tags", SHAPE_NAME, "Tag", "Key")},
+    {LIST("TagKeys", SHAPE_NAME, "TagKey")},
+    {ONE("Label", SHAPE_NAME)},
+    {LIST("AWSAccountIds", SHAPE_NAME, "AWSAccountId")},
+    {LIST("Actions", SHAPE_NAME, "ActionName")},
+    {ONE("MaxResults", SHAPE_INTEGER)},
+    {ONE("NextToken", SHAPE_NAME)},
+    {ONE("SourceArn", SHAPE_NAME)},
+    {ONE("DestinationArn", SHAPE_NAME)},
+    {ONE("MaxNumberOfMessagesPerSecond", SHAPE_INTEGER)},
+    {ONE("TaskHandle", SHAPE_NAME)},
 };
-#define RESULT_SHAPE_COUNT 6
+
+static const struct shape result_shapes[] = {
+    {LIST("Messages", SHAPE_STRUCTURE, "Message")},
+    {ENTRIES("Successful", "ResultEntry")},
+    {LIST("Failed", SHAPE_STRUCTURE, "BatchResultErrorEntry")},
+    {ENTRIES("Results", "ResultEntry")},
+    {LIST("QueueUrls", SHAPE_NAME, "QueueUrl")},
+    {LIST("queueUrls", SHAPE_NAME, "QueueUrl")},
+};
 
 const struct shape *shape_at(size_t index)
 {
-    return index < G_N_ELEMENTS(shapes) - RESULT_SHAPE_COUNT ? &shapes[index] : NULL;
+    return index < G_N_ELEMENTS(shapes) ? &shapes[index] : NULL;
 }
 
 const struct shape *shape_named(const char *name)
@@ -75,6 +63,9 @@ const struct shape *shape_named(const char *name)
     for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++)
         if (g_str_equal(name, shapes[i].name))
             return &shapes[i];
+    for (size_t i = 0; i < G_N_ELEMENTS(result_shapes); i++)
+        if (g_str_equal(name, result_shapes[i].name))
+            return &result_shapes[i];
     return NULL;
 }
 

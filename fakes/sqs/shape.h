@@ -18,11 +18,11 @@ enum shape_type {
 struct shape {
     const char *name;
     enum shape_type type; /* Of the member, or of each of its elements. */
+    bool per_action;      /* The element's name begins with the action's. */
 
     /* A list or map has these: what Query calls each element, and each key of a map. */
     const char *element;
     const char *key;
-    bool per_action; /* The element's name begins with the action's. */
 };
 
 /* The members of requests, in turn; NULL past the last. */

@@ -42,13 +42,13 @@ bool sqs_put(struct sqs *sqs, const char *queue, const struct sqs_letter *letter
              char id[UUID_SIZE], GError **error);
 
 /* Visible, delayed and in flight together, with any duplicate still owed. 0 for no such queue. */
-size_t sqs_depth(struct sqs *sqs, const char *queue);
+size_t sqs_depth(struct sqs *sqs, const char *name);
 
 /*
  * Moves each visible message of a DLQ, as a move task does but at once: to the queue that SQS moved
  * it from, else to `fallback`. Returns how many.
  */
-size_t sqs_redrive(struct sqs *sqs, const char *dlq, const char *fallback);
+size_t sqs_redrive(struct sqs *sqs, const char *name, const char *fallback);
 
 /*
  * Forgets every message, deduplication id, move task and 60 s rule, without records. Queues and
@@ -69,14 +69,14 @@ json_t *sqs_describe(struct sqs *sqs, size_t limit);
 /* For a consumer inside mishap. These write message records for `worker`, but no calls. */
 
 /* Receives up to `limit` messages: a new array, as ReceiveMessage with all attributes gives it. */
-json_t *sqs_take(struct sqs *sqs, const char *queue, size_t limit, int worker);
+json_t *sqs_take(struct sqs *sqs, const char *name, size_t limit, int worker);
 void sqs_delete(struct sqs *sqs, const char *queue, const char *receipt_handle, int worker);
 
 /*
  * Calls ready, from a timer, whenever a message of the queue may have become receivable. A queue
  * has one watcher; NULL removes it.
  */
-void sqs_watch(struct sqs *sqs, const char *queue, vtimer_fn *ready, void *context);
+void sqs_watch(struct sqs *sqs, const char *name, vtimer_fn *ready, void *context);
 
 /* For checking fault rules: the name at `index`, or NULL past the last. */
 const char *sqs_action_name(size_t index);

@@ -31,7 +31,7 @@ static void ignore_signal(void *context G_GNUC_UNUSED, int worker G_GNUC_UNUSED,
 static int set_up(void **state G_GNUC_UNUSED)
 {
     rig = (struct rig){.world = world_new(1, 0)};
-    rig.world->hooks = (struct world_hooks){identify, ignore_signal, NULL};
+    rig.world->hooks = (struct world_hooks){.identify = identify, .signal = ignore_signal};
     rig.server = http_server_new(rig.world, 0, NULL);
     rig.sqs = sqs_new(rig.world, rig.server);
     rig.fd = client_connect(rig.server);
