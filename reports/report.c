@@ -11,6 +11,8 @@
 #define BAR_WIDTH 24
 #define FILE_KINDS 3
 
+enum layout { LAYOUT_NONE, LAYOUT_LINE, LAYOUT_PARAGRAPH };
+
 struct report_file {
     const char *option;
     const char *path; /* Or NULL. */
@@ -25,7 +27,7 @@ struct report {
     int64_t started_us; /* 0 when the results are those of earlier runs. */
     struct page page;
     bool on_terminal;
-    bool after_blank_line;
+    enum layout last_printed;
 };
 
 static bool is_same_path(const char *a, const char *b)
@@ -73,7 +75,6 @@ struct report *report_new(const struct report_options *options, GError **error)
                  .colour = on_terminal && !(no_color && *no_color),
                  .verbose = options->verbose},
         .on_terminal = on_terminal,
-        .after_blank_line = !options->quiet,
     };
     report->suite->shard = options->shard;
     report->suite->shards = options->shards;
@@ -113,20 +114,19 @@ static void print_text(GString *text)
     g_string_truncate(text, 0);
 }
 
-static void print_page(struct report *report)
+/* A blank line sets a paragraph off from what is before and after it. */
+static void print_page(struct report *report, enum layout layout)
 {
     GString *text = report->page.text;
-    if (text->len > 0)
-        report->after_blank_line = g_str_has_suffix(text->str, "\n\n");
+    if (text->len == 0)
+        return;
+    if (report->last_printed != LAYOUT_NONE &&
+        MAX(report->last_printed, layout) == LAYOUT_PARAGRAPH)
+        putchar('\n');
+    report->last_printed = layout;
     if (github_is_running())
         github_disarm(text);
     print_text(text);
-}
-
-static void start_paragraph(struct report *report)
-{
-    if (!report->after_blank_line)
-        page_end_line(&report->page);
 }
 
 void report_expect(struct report *report, size_t total)
@@ -138,10 +138,8 @@ void report_expect(struct report *report, size_t total)
 void report_show(struct report *report, const struct result *result)
 {
     bool passed = result->status == STATUS_PASSED;
-    if (!passed)
-        start_paragraph(report);
     terminal_result(&report->page, result);
-    print_page(report);
+    print_page(report, passed && !report->options.verbose ? LAYOUT_LINE : LAYOUT_PARAGRAPH);
     if (!passed && github_is_running()) {
         github_annotate(report->page.text, result);
         print_text(report->page.text);
@@ -172,13 +170,13 @@ bool report_add_files(struct report *report, char **paths, GError **error)
 
 static void print_summary(struct report *report)
 {
-    start_paragraph(report);
     if (report->options.fault_coverage)
         terminal_coverage(&report->page, report->suite);
+    print_page(report, LAYOUT_PARAGRAPH);
     terminal_shortfalls(&report->page, report->suite);
     if (!report->options.quiet)
         terminal_summary(&report->page, report->suite);
-    print_page(report);
+    print_page(report, LAYOUT_PARAGRAPH);
 }
 
 static bool write_files(const struct report *report, GError **error)

@@ -185,7 +185,6 @@ void terminal_result(struct page *page, const struct result *result)
         put_timeline(page, result);
     put_output(page, result);
     put_rerun(page, result);
-    page_end_line(page);
 }
 
 void terminal_explain(struct page *page, const struct result *result)

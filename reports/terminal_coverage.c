@@ -56,6 +56,8 @@ void terminal_coverage(struct page *page, const struct suite *suite)
 {
     for (guint i = 0; i < suite->coverage->len; i++) {
         const struct coverage *coverage = suite->coverage->pdata[i];
+        if (i > 0)
+            page_end_line(page);
         page_put(page, INK_BOLD, "Fault coverage of %s: %d%% (%zu of %zu)", coverage->worker,
                  coverage_percent(coverage), coverage->hit, coverage->possible);
         page_end_line(page);
@@ -64,7 +66,6 @@ void terminal_coverage(struct page *page, const struct suite *suite)
             put_row(page, coverage->rows->pdata[row]);
         if (coverage->rows->len > 0)
             put_key(page);
-        page_end_line(page);
     }
 }
 

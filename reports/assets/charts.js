@@ -79,7 +79,7 @@ function drawMark(event, x, endX, isCue, handlers) {
 
 function drawFaultNames(events, { xs, width }) {
   return [...LANES.keys()].map((lane) => {
-    const label = labeller(laneTop(lane) + 10, "fault-label", width);
+    const label = labeller(laneTop(lane) + 8, "fault-label", width);
     return events.map((event, i) =>
       event.fault && event.lane === lane ? label(xs[i], event.fault) : null);
   });
@@ -109,8 +109,9 @@ function timeline(events, cues, room, handlersOf) {
     events.map((event, i) => drawMark(event, layout.xs[i], endX(event), cues.has(i), handlersOf(i))),
     drawFaultNames(events, layout));
   const frame = html("div", { class: "plot" }, plot);
+  const focus = [...cues].at(-1) ?? events.findIndex((event) => event.fault);
   // It can scroll only once the caller has put it in the page.
-  queueMicrotask(() => frame.scrollTo((layout.xs[[...cues].at(-1)] ?? 0) - room * 0.8, 0));
+  queueMicrotask(() => frame.scrollTo((layout.xs[focus] ?? 0) - room * 0.7, 0));
   return html("div", { class: "timeline" }, names, frame);
 }
 

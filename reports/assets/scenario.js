@@ -38,14 +38,16 @@ function failureCard(failure, events, isOpen) {
     failure.cues.length > 0 && eventTable(events, failure.cues, new Set()));
 }
 
-function timelineSection(scenario, room) {
-  const { events } = scenario;
-  const cues = new Set(scenario.failures.find((failure) => failure.cues.length > 0)?.cues);
+// The timeline and its list, of the events of one message or, for "", of all.
+function timelineOf(scenario, subject, room) {
+  const cited = scenario.failures.find((failure) => failure.cues.length > 0)?.cues ?? [];
+  const events = scenario.events.filter((event) => subject === "" || event.subject === subject);
+  const cues = new Set(cited.map((i) => events.indexOf(scenario.events[i])).filter((i) => i >= 0));
   const table = eventTable(events, [...events.keys()], cues);
   const leftOut = scenario.events_left_out;
   const list = html("details", { class: "log" },
     html("summary", {}, counted(events.length, "event"),
-      leftOut > 0 && `; ${leftOut.toLocaleString("en")} more were not kept`),
+      leftOut > 0 && `; ${leftOut.toLocaleString("en")} from the middle of the run were not kept`),
     html("div", { class: "well" }, table));
   const pick = (index) => {
     list.open = true;
@@ -61,7 +63,17 @@ function timelineSection(scenario, room) {
     onmouseenter: () => readout.replaceChildren(eventTable(events, [index], new Set())),
     onmouseleave: () => readout.replaceChildren(key),
   });
-  return [html("h3", {}, "Timeline"), timeline(events, cues, room, handlersOf), readout, list];
+  return [timeline(events, cues, room, handlersOf), readout, list];
+}
+
+function timelineSection(scenario, room) {
+  const subjects = ["", ...new Set(scenario.events.map((event) => event.subject).filter(Boolean))];
+  const view = html("div", {}, timelineOf(scenario, "", room));
+  const onchange = ({ target }) =>
+    view.replaceChildren(...timelineOf(scenario, subjects[target.selectedIndex], room));
+  const choice = subjects.length > 2 && html("select", { onchange, "aria-label": "Message" },
+    subjects.map((subject) => html("option", {}, subject || "All messages")));
+  return [html("h3", {}, "Timeline", choice), view];
 }
 
 function chartsOf(observed, expected, suffix) {

@@ -95,6 +95,14 @@ def test_passed_scenario_is_drawn_when_opened(browser, tmp_path):
     assert browser.all(".passed .pair.wrong") == []
 
 
+def test_timeline_can_follow_one_message(browser, tmp_path):
+    scenario = stored("failed")
+    scenario["events"][1]["subject"] = "o2"
+    browser.open_report(save(tmp_path / "in.json", [scenario]), tmp_path)
+    Select(browser.one("h3 select")).select_by_visible_text("o1")
+    assert browser.texts(".log .subject") == ["o1 ", "o1 "] and len(browser.all(".mark .cue")) == 2
+
+
 def test_missed_threshold_is_the_verdict(browser, tmp_path):
     results = save(tmp_path / "in.json", [stored("passed")])
     browser.open_report(results, tmp_path, "--min-fault-coverage", 90)
