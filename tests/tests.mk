@@ -86,3 +86,9 @@ bench: tools ## Measure each figure beside its peer (BENCHES)
 	@$(MAKE) -s $(PARALLEL) test-programs extra-programs bench-programs
 	@set -e; for script in $(or $(BENCHES:%=tests/bench/bench_%.py),tests/bench/bench_*.py); do \
 		$(TEST_ENV) $(PYTHON) -B $$script; done
+
+.PHONY: soak
+soak: setup ## Repeat runs under CPU load, to show that results do not vary
+	@$(SET_UP) test
+	@$(MAKE) -s $(PARALLEL) test-programs
+	@set -e; for script in tests/soak/*.py; do $(TEST_ENV) $(PYTHON) -B $$script; done

@@ -169,6 +169,17 @@ static struct story missing_in_delivery(const struct step *fault, const char *wh
     return tell("no retry after", NULL, "after %s the worker did not try again", what);
 }
 
+/* What Lambda had to say of the function's answer just before it deleted the item, or NULL. */
+static const char *lambda_note(const struct trace *trace, const struct item *item)
+{
+    size_t i = item->last_record;
+    if (!trace->scenario->lambda || trace_record(trace, i)->kind != RECORD_DELETED)
+        return NULL;
+    while (i > 0 && trace_record(trace, i)->kind == RECORD_DELETED)
+        i--;
+    return trace_record(trace, i)->kind == RECORD_NOTE ? trace_record(trace, i)->note.text : NULL;
+}
+
 struct story story_of_missing(const struct trace *trace, const struct item *item)
 {
     if (item->swallowed)
@@ -177,6 +188,9 @@ struct story story_of_missing(const struct trace *trace, const struct item *item
             "the FIFO queue dropped its re-send at %s as a duplicate; a re-send needs a new "
             "MessageDeduplicationId",
             trace_time(trace, item->swallowed).text);
+    const char *note = lambda_note(trace, item);
+    if (note)
+        return tell("deleted by Lambda", NULL, "%s", note);
     const struct step *fault = story_last_fault(trace, item);
     if (!fault)
         return (struct story){NULL, g_strdup("no fault")};

@@ -45,7 +45,10 @@ void failure_cite_item(struct failure *failure, const struct trace *trace, const
         const struct step *step = trace->links[i].step;
         bool ours = subject && subject->family == item->family;
         bool fault = step && step->record == i && step->rule && (ours || !subject);
-        if ((fault && faults++ < CITED_FAULTS) ||
+        /* Such as why Lambda failed or deleted its batch, which comes just before the effect. */
+        bool note = trace_record(trace, i)->kind == RECORD_NOTE && events < CITED_EVENTS &&
+                    i < item->last_record + CITED_EVENTS;
+        if (note || (fault && faults++ < CITED_FAULTS) ||
             (ours && tells_story(trace, i) && events++ < CITED_EVENTS))
             failure_cite(failure, i);
     }

@@ -1,4 +1,5 @@
 #include "harness/cli/options.h"
+#include "harness/scenario/words.h"
 
 #include <locale.h>
 #include <signal.h>
@@ -29,11 +30,14 @@ static void print_usage(FILE *out)
 
 static const struct command *find_command(const char *name, GError **error)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (strcmp(commands[i]->name, name) == 0)
+    const char *names[G_N_ELEMENTS(commands) + 1] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        names[i] = commands[i]->name;
+        if (strcmp(names[i], name) == 0)
             return commands[i];
-    error_set(error, ERROR_INPUT, "unknown command \"%s\"; `mishap --help` lists the commands",
-              name);
+    }
+    g_autofree char *advice = word_advice(name, names);
+    error_set(error, ERROR_INPUT, "unknown command \"%s\"; %s", name, advice);
     return NULL;
 }
 

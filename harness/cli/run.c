@@ -1,4 +1,5 @@
 #include "harness/cli/workshop.h"
+#include "harness/run/launch.h"
 #include "harness/scenario/load.h"
 
 struct suite {
@@ -6,10 +7,22 @@ struct suite {
     GPtrArray *scenarios; /* Those that -k selects, of all shards. */
 };
 
+static bool explain_missing_folder(GError **error)
+{
+    g_autofree char *bundled = launch_path_beside_mishap("../share/mishap/scenarios");
+    bool installed = g_file_test(bundled, G_FILE_TEST_IS_DIR);
+    return error_set(
+        error, ERROR_INPUT,
+        "there is no folder `scenarios` here; name a file, or write one with `mishap init`%s%s",
+        installed ? ". The bundled scenarios are in " : "", installed ? bundled : "");
+}
+
 static bool load(struct suite *suite, GError **error)
 {
     const struct options *options = suite->options;
     char *usual[] = {"scenarios", NULL};
+    if (!*options->paths && !g_file_test(*usual, G_FILE_TEST_EXISTS))
+        return explain_missing_folder(error);
     g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(scenario_free);
     for (char **path = *options->paths ? options->paths : usual; *path; path++)
         if (!scenario_load_path(*path, all, error))

@@ -142,8 +142,8 @@ static void on_exited(void *context, int number, int status)
         return;
     }
     journal_add(crew->world->journal, &exit);
-    if (crew->lambda)
-        lambda_worker_exited(crew->lambda, number);
+    if (crew->lambda && lambda_worker_exited(crew->lambda, number))
+        crew->any_call = member->got_going = true;
     if (crew->stopping)
         return;
     judge_exit(member, &exit);
@@ -224,9 +224,8 @@ void crew_observe(struct crew *crew, const struct record *record)
     if (!member || member->done)
         return;
     bool call = record->kind <= RECORD_FAULT;
-    bool delivered = record->kind == RECORD_DELIVERED;
-    crew->any_call |= call || delivered || record->kind == RECORD_ESCAPED;
-    member->got_going |= delivered || (call && record->call.rule != NO_RULE) ||
+    crew->any_call |= call || record->kind == RECORD_ESCAPED;
+    member->got_going |= (call && record->call.rule != NO_RULE) ||
                          (call && g_strcmp0(record->call.request.name, "ReceiveMessage") == 0);
     if (call && record->call.fail == FAIL_SIGTERM && member->running)
         start_grace(member);

@@ -1,5 +1,12 @@
 #include "harness/run/launch.h"
 
+char *launch_path_beside_mishap(const char *relative)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(self ? self : "/");
+    return g_canonicalize_filename(relative, folder);
+}
+
 char **launch_shell_argv(const char *command)
 {
     return g_strdupv((char *[]){"/bin/sh", "-c", (char *)command, NULL});
@@ -11,9 +18,7 @@ char **launch_worker_argv(const struct scenario *setup)
         return launch_shell_argv(setup->worker);
     if (!scenario_uses_reference_worker(setup))
         return lambda_bootstrap_argv(setup->lambda);
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(self ? self : "");
-    g_autofree char *path = g_build_filename(folder, "mishap-worker", NULL);
+    g_autofree char *path = launch_path_beside_mishap("mishap-worker");
     return g_strdupv((char *[]){path, NULL});
 }
 

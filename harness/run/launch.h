@@ -1,7 +1,10 @@
-/* What a scenario's processes are started with. Free each result with g_strfreev. */
+/* What a scenario's processes are started with. The caller frees each result. */
 #pragma once
 
 #include "harness/run/stage.h"
+
+/* A path that is relative to the folder of the running program, made absolute. */
+char *launch_path_beside_mishap(const char *relative);
 
 char **launch_shell_argv(const char *command);
 char **launch_worker_argv(const struct scenario *setup);

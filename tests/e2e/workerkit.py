@@ -1,0 +1,90 @@
+"""What the few-line workers in the tests of the checks import, and how a test runs one."""
+
+import json
+import os
+import time
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+
+def request(url, body, headers=None, method="POST", timeout=25):
+    connection = HTTPConnection(urlsplit(url).netloc, timeout=timeout)
+    connection.request(method, urlsplit(url).path or "/", json.dumps(body).encode(), headers or {})
+    reply = connection.getresponse()
+    text = reply.read()
+    connection.close()
+    if reply.status != 200:
+        raise OSError(f"{reply.status} {text}")
+    return json.loads(text or "{}")
+
+
+def sqs(action, queue="QUEUE_URL", **parameters):
+    headers = {"Content-Type": "application/x-amz-json-1.0", "X-Amz-Target": "AmazonSQS." + action}
+    body = {"QueueUrl": os.environ[queue], **parameters}
+    return request(os.environ["AWS_ENDPOINT_URL"], body, headers)
+
+
+def pay(body, path="/charges", key=None, method="POST"):
+    headers = {"Idempotency-Key": key} if key else {}
+    return request(os.environ["PAYMENT_URL"] + path, body, headers, method, timeout=5)
+
+
+def connect(**options):
+    import pymysql
+
+    return pymysql.connect(
+        host=os.environ["MYSQL_HOST"],
+        port=int(os.environ["MYSQL_TCP_PORT"]),
+        user=os.environ["MYSQL_USER"],
+        password=os.environ["MYSQL_PWD"],
+        database=os.environ["MYSQL_DATABASE"],
+        read_timeout=70,
+        **options,
+    )
+
+
+def transact(order, *statements):
+    with connect() as db:
+        for statement in statements:
+            db.cursor().execute(statement, order)
+        db.commit()
+
+
+def attempt(handle, message):
+    """A message whose handler raises is left to come back."""
+    try:
+        handle(json.loads(message["Body"]))
+        sqs("DeleteMessage", ReceiptHandle=message["ReceiptHandle"])
+    except Exception as error:
+        print("failed:", error)
+
+
+def work(handle, batch=1, each=attempt):
+    while True:
+        try:
+            reply = sqs("ReceiveMessage", MaxNumberOfMessages=batch, WaitTimeSeconds=20)
+        except OSError:
+            time.sleep(1)
+            continue
+        for message in reply.get("Messages", []):
+            each(handle, message)
+
+
+def with_worker(folder, source, schema="", **keys):
+    """A scenario whose worker is `source`, with this module's names at hand."""
+    from textwrap import dedent
+
+    (folder / "worker.py").write_text("from workerkit import *\n" + dedent(source))
+    (folder / "schema.sql").write_text(schema)
+    return {
+        "worker": "exec python3 worker.py",
+        "env": {"PYTHONPATH": os.path.dirname(__file__)},
+        "services": ["payment"],
+        "messages": [{"body": {"id": "o1", "amount": 5}}],
+        **({"schema": "schema.sql"} if schema else {}),
+        **keys,
+    }
+
+
+def orders(count):
+    return [{"body": {"id": f"o{n}", "amount": 10**n}} for n in range(1, count + 1)]
