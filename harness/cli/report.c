@@ -18,7 +18,8 @@ const struct command command_report = {
     .name = "report",
     .arguments = "JSON...",
     .summary = "Merge the results of shards into one report",
-    .examples = "  mishap report shard-*.json --junit junit.xml --html report.html\n"
+    .examples = "Examples:\n"
+                "  mishap report shard-*.json --junit junit.xml --html report.html\n"
                 "  mishap report results.json --fault-coverage --min-fault-coverage 60\n",
     .groups = OPTIONS_REPORT,
     .run = run_report,

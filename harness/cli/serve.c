@@ -82,7 +82,8 @@ const struct command command_serve = {
     .name = "serve",
     .arguments = "[FILE]",
     .summary = "Run the fakes alone, for other test suites",
-    .examples = "  mishap serve --no-mysql --sqs-port 9324\n"
+    .examples = "Examples:\n"
+                "  mishap serve --no-mysql --sqs-port 9324\n"
                 "  mishap serve fakes.yaml --env-file mishap.env\n",
     .groups = OPTIONS_FAKES,
     .own_options = OWN_OPTIONS,
