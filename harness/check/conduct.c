@@ -21,15 +21,6 @@ static void check_escaped(struct verdict *verdict)
     }
 }
 
-/* The number of re-sends that led to this copy. */
-static int requeues_behind(const struct copy *copy)
-{
-    int count = 0;
-    for (; copy->parent && strcmp(copy->parent->queue, copy->queue) == 0; copy = copy->parent)
-        count++;
-    return count;
-}
-
 /* Backoff that outgrows SQS is the usual invalid request, so it is said in the user's terms. */
 static char *describe_invalid(const struct step *step)
 {
@@ -40,7 +31,7 @@ static char *describe_invalid(const struct step *step)
     if (step->delivery && g_regex_match(regex, reason, 0, &match)) {
         g_autofree char *seconds = g_match_info_fetch(match, 1);
         return g_strdup_printf("requeue %d asked for %ss; SQS allows 900s\n%s: %s",
-                               requeues_behind(step->delivery->copy) + 1, seconds,
+                               step->delivery->copy->requeues + 1, seconds,
                                step->outcome->error_name, reason);
     }
     return g_strdup_printf("SQS always refuses this %s: %s: %s", step->place->label,

@@ -27,12 +27,17 @@ static bool same_process(const struct step *a, const struct step *b)
 
 static const struct step *find_repeat(struct steps steps, const struct step *failure)
 {
+    const struct step *first = NULL;
     for (guint i = steps.from; i < steps.all->len; i++) {
         const struct step *step = steps.all->pdata[i];
-        if (step->place == failure->place && same_process(step, failure))
+        if (step->place != failure->place || !same_process(step, failure))
+            continue;
+        /* Where the message is only a guess, the connection is the better evidence. */
+        if (!failure->guessed || step->request->connection == failure->request->connection)
             return step;
+        first = first ? first : step;
     }
-    return NULL;
+    return first;
 }
 
 /*

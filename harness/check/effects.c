@@ -250,3 +250,21 @@ void effects_compare_calls(const struct yardstick *yardstick, const json_t *effe
                            json_string_value(json_object_get(entry, "peer"))))
             compare_place(yardstick, effects, place, entry, differences);
 }
+
+/* A message that cannot be processed has one effect, its dead letter, which can be lost too. */
+void effects_compare_dead_letters(const struct yardstick *yardstick, GArray *differences)
+{
+    const char *message;
+    json_t *value;
+    json_object_foreach (json_object_get(yardstick->reference, "gave_up"), message, value) {
+        int family = identity_family(yardstick->trace->identities, strtoul(message, NULL, 10));
+        if (yardstick->excused[family])
+            continue;
+        struct difference difference = {
+            .family = family,
+            .source = g_strdup("the dead letter"),
+            .phrase = g_strdup("it has no dead letter, as it has in a fault-free run"),
+        };
+        g_array_append_val(differences, difference);
+    }
+}

@@ -29,7 +29,7 @@ struct difference {
     char *source; /* The table, or the call's label. */
     char *phrase; /* "its row in ledger is missing" */
     char *detail; /* The row, or NULL. */
-    char *ignore; /* The entry of `ignore` that would skip it. */
+    char *ignore; /* The entry of `ignore` that would skip it, or NULL. */
 };
 
 GArray *differences_new(void);
@@ -47,6 +47,7 @@ struct yardstick {
 /* These append to `differences`. */
 void effects_compare_calls(const struct yardstick *yardstick, const json_t *effects,
                            GArray *differences);
+void effects_compare_dead_letters(const struct yardstick *yardstick, GArray *differences);
 void rows_compare(const struct yardstick *yardstick, const json_t *snapshot, GArray *differences);
 
 /* Adds to `unstable` what differs between the snapshots of two fault-free runs. */

@@ -197,12 +197,20 @@ static bool assign_by_mention(struct hands *hands, struct step *step)
     return true;
 }
 
-/* The statements that led up to one with an id were for the same message. */
-static void correct_guesses(struct connection *connection, struct delivery *delivery)
+/*
+ * The statements that led up to one with an id were for the same message, unless the worker has
+ * since settled the guessed one without naming it elsewhere: then it gave that one up and moved on.
+ */
+static void correct_guesses(struct connection *connection, const struct step *step)
 {
+    struct delivery *delivery = step->delivery;
+    delivery->connection = step->request->connection;
     for (guint i = 0; i < connection->guesses->len; i++) {
         struct step *guess = connection->guesses->pdata[i];
-        if (guess->record > delivery->record && guess->delivery->settled_record < guess->record) {
+        const struct delivery *guessed = guess->delivery;
+        bool elsewhere = guessed->connection && guessed->connection != delivery->connection;
+        if (guess->record > delivery->record &&
+            (guessed->settled_record < guess->record || elsewhere)) {
             guess->delivery = delivery;
             guess->guessed = false;
         }
@@ -221,7 +229,7 @@ void hands_assign(struct hands *hands, struct step *step)
     struct connection *connection = connection_of(hands, step->request);
     if (assign_by_mention(hands, step)) {
         if (connection)
-            correct_guesses(connection, step->delivery);
+            correct_guesses(connection, step);
     } else if (connection && connection->transaction) {
         step->delivery = connection->transaction;
     } else {

@@ -4,6 +4,7 @@
 
 #define SHOWN_PHRASES 3
 #define SHOWN_ROWS 8
+#define CITED_REPEATS 6
 
 static const struct difference *difference_at(const struct comparison *comparison, guint index)
 {
@@ -86,6 +87,22 @@ static const char *fate_of(const struct trace *trace, const struct item *item, e
                : "was deleted, but";
 }
 
+/* Cites the calls that made the effect each time, and how the item came back in between. */
+static void cite_repeats(struct failure *failure, const struct trace *trace,
+                         const struct item *item, const struct difference *difference)
+{
+    guint limit = failure->cues->len + CITED_REPEATS;
+    for (guint i = 0; i < trace->steps->len && failure->cues->len < limit; i++) {
+        const struct step *step = trace->steps->pdata[i];
+        if (!step->outcome->applied || !step->delivery || step_item(step)->family != item->family ||
+            !g_str_has_suffix(step->place->label, difference->source))
+            continue;
+        failure_cite(failure, step->delivery->copy->record);
+        failure_cite(failure, step->delivery->record);
+        failure_cite(failure, step->record);
+    }
+}
+
 static void report(struct verdict *verdict, const struct charge *charge, enum check check)
 {
     const struct trace *trace = verdict->trace;
@@ -114,17 +131,26 @@ static void report(struct verdict *verdict, const struct charge *charge, enum ch
     g_autofree char *others = story_others(g_hash_table_size(families) - 1);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s%s %s ", item->name, others, fate_of(trace, item, check));
-    append_list(text, phrases, " and ");
+    append_list(text, phrases, ", ");
     if (story.text)
         g_string_append_printf(text, ": %s", story.text);
     g_string_append(text, rows->len ? "\n" : "");
     append_list(text, rows, "\n");
-    g_string_append(text, "\nIf that is intended, add  ignore: [");
-    append_list(text, ignore, ", ");
+    if (check == CHECK_LOST)
+        g_string_append(
+            text, "\nIf the worker records such messages in a table, name it in `failure_tables`.");
+    if (ignore->len > 0) {
+        g_string_append(text, "\nIf these may differ, add  ignore: [");
+        append_list(text, ignore, ", ");
+        g_string_append_c(text, ']');
+    }
 
     /* A call without an Idempotency-Key is one bug, however it came to be repeated. */
     const char *cause = check == CHECK_DOUBLED && !first->is_row ? first->source : story.cause;
-    failure_cite_item(verdict_fail(verdict, check, cause, "%s]", text->str), trace, item);
+    struct failure *failure = verdict_fail(verdict, check, cause, "%s", text->str);
+    failure_cite_item(failure, trace, item);
+    if (check == CHECK_DOUBLED)
+        cite_repeats(failure, trace, item, first);
     g_free(story.text);
     g_free(story.cause);
 }

@@ -18,7 +18,7 @@ static void see_copy(struct observations *observations, const struct copy *copy)
         see(observations, MEASURE_DEAD_LETTERED, copy->record, 0);
     if (parent && copy->redrives > parent->redrives)
         see(observations, MEASURE_REDRIVES, copy->record, 0);
-    if (parent && !copy->is_dlq && strcmp(parent->queue, copy->queue) == 0)
+    if (copy->requeues > 0 && !copy->is_dlq)
         see(observations, MEASURE_REQUEUES, copy->record, record->message.seconds);
 }
 

@@ -27,6 +27,7 @@ static void compare_with(struct search *search, const json_t *reference)
     rows_compare(&search->yardstick, json_object_get(search->effects, "rows"), differences);
     memcpy(search->has_rows, search->best->present, count);
     effects_compare_calls(&search->yardstick, search->effects, differences);
+    effects_compare_dead_letters(&search->yardstick, differences);
 
     GArray **best = &search->best->differences;
     if (!*best || differences->len < (*best)->len) {

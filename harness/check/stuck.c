@@ -4,6 +4,10 @@
 #include "harness/check/story.h"
 #include "harness/check/verdict.h"
 
+/* More rounds than a policy with a limit is likely to allow. */
+#define REDRIVE_LOOP 2
+#define REQUEUE_LOOP 10
+
 struct diagnosis {
     char *cause;
     char *text;
@@ -129,11 +133,17 @@ static struct diagnosis diagnose(const struct trace *trace, const struct item *i
         return diagnose_silence(trace);
     if (poll && step_failed(poll) && poll->end_record < trial->end_record)
         return diagnose_failure(trace, poll);
-    if (item->redrives > 2)
+    if (item->redrives > REDRIVE_LOOP)
         return (struct diagnosis){
             g_strdup("redrive loop"),
             g_strdup_printf("it went from the DLQ back to work %d times, with no end in sight",
                             item->redrives),
+            0};
+    const struct copy *last = trace->links[item->last_record].copy;
+    if (last->requeues > REQUEUE_LOOP)
+        return (struct diagnosis){
+            g_strdup("requeue loop"),
+            g_strdup_printf("it was sent again %d times and never dead-lettered", last->requeues),
             0};
     const struct step *failure = last_failure(trace, item, recent_delivery_record(item));
     if (failure)

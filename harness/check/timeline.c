@@ -113,7 +113,7 @@ static enum lane lane_of(const struct trace *trace, const struct record *record)
 static char *call_text(const struct trace *trace, const struct step *step)
 {
     g_autofree char *call = record_describe(trace_record(trace, step->record));
-    if (step->end_record == 0)
+    if (step->end_record == 0 || (step->abandoned && step->end_record >= trace->trial->end_record))
         return g_strconcat(call, " -> no reply", NULL);
     if (!step_failed(step))
         return g_strconcat(

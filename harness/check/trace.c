@@ -131,6 +131,8 @@ static struct copy *add_copy(struct reader *reader, struct item *item, struct co
     copy->alive = true;
     if (parent)
         copy->redrives = parent->redrives + (parent->is_dlq && !copy->is_dlq);
+    if (parent && strcmp(parent->queue, copy->queue) == 0)
+        copy->requeues = parent->requeues + 1;
     item->sent = true;
     item->redrives = MAX(item->redrives, copy->redrives);
     g_ptr_array_add(reader->trace->copies, copy);

@@ -30,6 +30,7 @@ struct copy {
     size_t record;
     struct copy *parent;       /* The copy that it was sent or moved from. */
     struct delivery *delivery; /* The latest. */
+    int requeues;              /* How many re-sends to this same queue in a row led to it. */
     int redrives;
     bool is_dlq;
     bool alive;
@@ -48,7 +49,8 @@ struct delivery {
     /* These change while the trace is built. */
     int64_t visible_at_ns;
     size_t settled_record;
-    GList held; /* Its link in the worker's hands; data is NULL once it has left them. */
+    uint32_t connection; /* Where a statement last named it, or 0. */
+    GList held;          /* Its link in the worker's hands; data is NULL once it has left them. */
 };
 
 /* A call and what became of it. */

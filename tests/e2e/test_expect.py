@@ -115,7 +115,7 @@ def test_a_delay_after_a_hang_counts_from_the_clients_timeout(tmp_path):
     run(with_worker(tmp_path, worker, faults=faults, expect={"delays": ["2s"]}), tmp_path).passed()
 
 
-@pytest.mark.parametrize("key", [None, "order.ref"])
+@pytest.mark.parametrize("key", [{}, {"key": "order.ref"}])
 def test_a_resend_is_followed_to_its_own_message(tmp_path, key):
     worker = """
         def handle(body):
@@ -127,7 +127,7 @@ def test_a_resend_is_followed_to_its_own_message(tmp_path, key):
     messages = [{"name": f"m{n}", "body": {"order": {"ref": n, "fails": n - 1}}} for n in (1, 2, 3)]
     requeues = {"m1": [], "m2": ["2s"], "m3": ["3s", "3s"]}
     scenario = with_worker(
-        tmp_path, worker, messages=messages, key=key, expect={"requeues": requeues}
+        tmp_path, worker, messages=messages, **key, expect={"requeues": requeues}
     )
     run(scenario, tmp_path).passed()
 

@@ -164,3 +164,9 @@ def test_two_workers_that_outlast_the_visibility_timeout_are_caught_with_no_faul
     handler = "time.sleep(40), transact(o, LEDGER)"
     queues = {"main": {"dlq": "dlq", "max_receives": 2}}
     assert judge(tmp_path, handler, workers=2, queues=queues).checks == {"doubled"}
+
+
+def test_a_poison_message_whose_dead_letter_goes_missing_is_lost(tmp_path):
+    handler = "swallow(lambda: sqs('SendMessage', 'DLQ_URL', MessageBody=json.dumps(o)))"
+    result = judge(tmp_path, handler, {"sqs": "SendMessage", "fail": 500})
+    assert result.checks == {"lost"} and "it has no dead letter" in result.output

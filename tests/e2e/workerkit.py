@@ -3,16 +3,17 @@
 import json
 import os
 import time
+from contextlib import closing
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 
 def request(url, body, headers=None, method="POST", timeout=25):
-    connection = HTTPConnection(urlsplit(url).netloc, timeout=timeout)
-    connection.request(method, urlsplit(url).path or "/", json.dumps(body).encode(), headers or {})
-    reply = connection.getresponse()
-    text = reply.read()
-    connection.close()
+    _, host, path, *_ = urlsplit(url)
+    with closing(HTTPConnection(host, timeout=timeout)) as connection:
+        connection.request(method, path or "/", json.dumps(body).encode(), headers or {})
+        reply = connection.getresponse()
+        text = reply.read()
     if reply.status != 200:
         raise OSError(f"{reply.status} {text}")
     return json.loads(text or "{}")
