@@ -68,7 +68,8 @@ const struct command command_import = {
     .name = "import",
     .arguments = "LOG...",
     .summary = "Print a scenario that reproduces production logs",
-    .examples = "  mishap import logs-insights-results.csv --base scenarios/orders.yaml\n"
+    .examples = "Examples:\n"
+                "  mishap import logs-insights-results.csv --base scenarios/orders.yaml\n"
                 "  mishap import error.log.gz dlq.json --base orders.yaml --out incident.yaml\n"
                 "  mysql -e 'SHOW ENGINE INNODB STATUS\\G' | mishap import\n",
     .own_options = own_options,

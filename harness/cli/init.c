@@ -57,7 +57,8 @@ const struct command command_init = {
     .name = "init",
     .arguments = "[PATH]",
     .summary = "Write a commented starter scenario",
-    .examples = "  mishap init                      # writes " DEFAULT_FOLDER "/" DEFAULT_NAME "\n"
+    .examples = "Examples:\n"
+                "  mishap init                      # writes " DEFAULT_FOLDER "/" DEFAULT_NAME "\n"
                 "  mishap init tests/orders.yaml\n",
     .run = init,
 };

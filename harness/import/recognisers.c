@@ -98,6 +98,8 @@ const struct recogniser recognisers[] = {
      .needles = {"http error 4", "http error 5", "failed with status code", "responded with status",
                  "errorexception$"},
      .regex = "(?:HTTP Error|status code|with status|Http\\w+ErrorException\\$\\w+:) " STATUS "(?:.{0,80}?" URL ")?"},
+    {FAILURE(HTTP, ERROR), .needles = {"http 429", "http 50"},
+     .regex = "\\bHTTP " STATUS "(?:.{0,80}?" URL ")?"},
     {FAILURE(HTTP, HANG), .needles = {"): read timed out"},
      .regex = "ConnectionPool\\(host='(?<subject>(?!sqs\\.)[^']+)'"},
     {FAILURE(HTTP, HANG), .needles = {"0ms exceeded"}, .regex = "timeout of \\d+ms exceeded"},

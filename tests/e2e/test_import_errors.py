@@ -225,6 +225,7 @@ CASES = {
         "AxiosError: Request failed with status code 502\n  config: {\n    url: 'http://tax:80/x',",
         rule("http", "tax", 502),
     ),
+    "a bare status": ('charge: HTTP 504\n"GET / HTTP/1.1" 500', rule("http", "payment", 504)),
     "a read timeout": (
         "ReadTimeout: HTTPSConnectionPool(host='payment.example', port=443): Read timed out.",
         rule("http", "payment", "hang"),
