@@ -29,6 +29,7 @@ void arch_repeat(struct syscall *call);
 struct clock_page {
     int64_t now_ns[CLOCK_PAGE_CLOCKS]; /* By clock id. Where it is 0 the kernel is asked. */
     int32_t reads_left; /* Each read takes one. With none left the kernel is asked. */
+    uint32_t reads[CLOCK_PAGE_CLOCKS]; /* How many there have been of each. */
 };
 
 struct vdso_symbol {

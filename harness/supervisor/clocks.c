@@ -18,11 +18,11 @@ int64_t clocks_after_ns(const struct task *task, int64_t span_ns)
     return span_ns == FOREVER ? FOREVER : vclock_now_ns(task->tracing->world->clock) + span_ns;
 }
 
-int64_t clocks_due_ns(const struct task *task, int clock_id, int64_t time_ns)
+int64_t clocks_until_ns(const struct task *task, int clock_id, int64_t time_ns)
 {
     if (time_ns == FOREVER)
         return FOREVER;
-    return clocks_after_ns(task, MAX(0, time_ns - vdso_now_ns(task->tracing->vdso, clock_id)));
+    return MAX(0, time_ns - vdso_now_ns(task->tracing->vdso, clock_id));
 }
 
 static bool write_time(struct task *task, uint64_t address, int clock_id, enum time_unit unit)

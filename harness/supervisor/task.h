@@ -56,6 +56,12 @@ struct task {
         uint64_t nap, call_id;
         int64_t reads, spent_ns;
     } spin;
+    struct habits { /* Belongs to habits.c. */
+        enum { ROLE_UNKNOWN, ROLE_ORDINARY, ROLE_HOUSEKEEPING } role;
+        int tiny_waits, calibrations;
+        uint64_t call_id;
+        uint32_t raw_reads;
+    } habits;
 };
 
 /* Each of these three resumes the task. This one lets the kernel carry out the call. */

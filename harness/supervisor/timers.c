@@ -187,12 +187,8 @@ static long change_setting(struct task *task, struct timer *timer, bool absolute
 
     if (timer->kind == TIMER_FD)
         take_expirations(timer);
-    if (value_ns == 0)
-        arm(timer, FOREVER, 0);
-    else if (absolute)
-        arm(timer, clocks_due_ns(task, timer->clock_id, value_ns), interval_ns);
-    else
-        arm(timer, clocks_after_ns(task, value_ns), interval_ns);
+    int64_t span_ns = absolute ? clocks_until_ns(task, timer->clock_id, value_ns) : value_ns;
+    arm(timer, value_ns ? clocks_after_ns(task, span_ns) : FOREVER, interval_ns);
     return result;
 }
 

@@ -191,7 +191,7 @@ static void on_exec(struct tracer *tracer, struct task *task)
     reset_task(task);
     timers_forget(tracer->tracing.timers, task->process, false);
     if (!vdso_install(tracer->tracing.vdso, task->tid))
-        task_fail(task, "is a 32-bit program");
+        task_fail(task, "is a 32-bit program and so also needs network: [\"*:*\"]");
     task_pass(task);
 }
 

@@ -199,3 +199,8 @@ bool vdso_refill(struct vdso *vdso)
     vdso->image->page.reads_left = VDSO_READS_PER_CALL - 1;
     return used_up;
 }
+
+uint32_t vdso_raw_reads(const struct vdso *vdso)
+{
+    return vdso->image->page.reads[CLOCK_MONOTONIC_RAW];
+}

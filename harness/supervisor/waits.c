@@ -1,6 +1,7 @@
 #include "harness/supervisor/waits.h"
 
 #include "harness/supervisor/clocks.h"
+#include "harness/supervisor/habits.h"
 #include "harness/supervisor/kernel_time.h"
 #include "harness/supervisor/sockets.h"
 #include "harness/supervisor/vdso.h"
@@ -27,14 +28,6 @@
 #define FUTEX_LOCK_PI2 13
 #endif
 
-/* After this many tiny waits in a row each takes a millisecond, or time would crawl. */
-#define TINY_WAITS_MAX 1000
-
-/* See is_housekeeping. */
-#define HOUSEKEEPING_FROM (40 * MILLISECOND)
-#define HOUSEKEEPING_UP_TO SECOND
-#define HOUSEKEEPING_STRETCHED (30 * SECOND)
-
 /* One call that waits. */
 struct plan {
     struct syscall instead; /* The same with no timeout. */
@@ -52,18 +45,7 @@ struct wait {
     bool expired;
     bool suspended;          /* A signal cut it short, and the kernel may restart it. */
     struct syscall original; /* While suspended. */
-
-    enum { ROLE_UNKNOWN, ROLE_ORDINARY, ROLE_HOUSEKEEPING } role;
-    int tiny_waits;
-    uint64_t call_id;
 };
-
-static struct wait *wait_of(struct task *task)
-{
-    if (!task->wait)
-        task->wait = g_new0(struct wait, 1);
-    return task->wait;
-}
 
 static void clear_select_sets(struct task *task)
 {
@@ -125,7 +107,9 @@ static void expire(void *context)
 
 static void begin(struct task *task, const struct plan *plan)
 {
-    struct wait *wait = wait_of(task);
+    if (!task->wait)
+        task->wait = g_new(struct wait, 1);
+    struct wait *wait = task->wait;
     wait->plan = *plan;
     wait->expired = wait->suspended = false;
     task_run(task, &plan->instead, on_wait_return);
@@ -155,39 +139,6 @@ void waits_limit(struct task *task, int64_t span_ns, int timeout, task_return_fn
                                .returned = returned});
 }
 
-/* A JVM's own threads wake 100,000 times an hour to do nothing that a program can see. */
-static bool is_housekeeping(struct task *task)
-{
-    static const char *const names[] = {"VM Periodic Tas", "VM Thread", "G1 Service",
-                                        "Monitor Deflati", NULL};
-    struct wait *wait = wait_of(task);
-    if (wait->role == ROLE_UNKNOWN) {
-        g_autofree char *name = task_name(task);
-        wait->role = g_strv_contains(names, name) ? ROLE_HOUSEKEEPING : ROLE_ORDINARY;
-    }
-    return wait->role == ROLE_HOUSEKEEPING;
-}
-
-/* Lengthens the two kinds of wait that would otherwise take most of a run's real time. */
-static int64_t stretch(struct task *task, int64_t due_ns)
-{
-    struct world *world = task->tracing->world;
-    struct wait *wait = wait_of(task);
-    int64_t now_ns = vclock_now_ns(world->clock), span_ns = due_ns - now_ns;
-    if (span_ns >= MILLISECOND || wait->call_id != world->last_call_id)
-        wait->tiny_waits = 0;
-    wait->call_id = world->last_call_id;
-
-    if (span_ns > 0 && span_ns < MILLISECOND) {
-        if (wait->tiny_waits == TINY_WAITS_MAX)
-            return now_ns + MILLISECOND;
-        wait->tiny_waits++;
-    }
-    if (span_ns >= HOUSEKEEPING_FROM && span_ns <= HOUSEKEEPING_UP_TO && is_housekeeping(task))
-        return now_ns + HOUSEKEEPING_STRETCHED;
-    return due_ns;
-}
-
 #define RELATIVE (-1) /* In place of a clock id. */
 
 /*
@@ -203,8 +154,8 @@ static void wait_until(struct task *task, struct plan *plan, int clock_id, enum 
         task_pass(task);
         return;
     }
-    plan->due_ns = stretch(task, clock_id == RELATIVE ? clocks_after_ns(task, ns)
-                                                      : clocks_due_ns(task, clock_id, ns));
+    int64_t span_ns = clock_id == RELATIVE ? ns : clocks_until_ns(task, clock_id, ns);
+    plan->due_ns = clocks_after_ns(task, habits_adjust_ns(task, span_ns));
     plan->left_unit = unit;
     begin(task, plan);
 }
@@ -287,7 +238,7 @@ static void wait_milliseconds(struct task *task)
     struct plan plan = without_timeout(task, 0);
     plan.instead.args[task->trap->arg] = -1;
     int timeout_ms = task->call.args[task->trap->arg];
-    plan.due_ns = stretch(task, clocks_after_ns(task, timeout_ms * MILLISECOND));
+    plan.due_ns = clocks_after_ns(task, habits_adjust_ns(task, timeout_ms * MILLISECOND));
     begin(task, &plan);
 }
 

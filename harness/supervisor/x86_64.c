@@ -17,7 +17,7 @@
 
 G_STATIC_ASSERT(sizeof(struct user_regs_struct) <= sizeof((struct syscall){0}.registers));
 G_STATIC_ASSERT(offsetof(struct clock_page, reads_left) == 96 && CLOCK_PAGE_CLOCKS == 12);
-G_STATIC_ASSERT(CLOCK_PAGE_OFFSET == 3072);
+G_STATIC_ASSERT(offsetof(struct clock_page, reads) == 100 && CLOCK_PAGE_OFFSET == 3072);
 
 /* Both pieces are only data here: they run in the worker. */
 __asm__(".pushsection .rodata\n"
@@ -32,6 +32,7 @@ __asm__(".pushsection .rodata\n"
         "   mov (%r8,%rcx,8), %rax\n"
         "   test %rax, %rax\n"
         "   jz .Lask\n"
+        "   incl 100(%r8,%rcx,4)\n"
         "   decl 96(%r8)\n"
         "   js .Lask\n"
         "   xor %edx, %edx\n"

@@ -291,6 +291,17 @@ static void tiny_sleeps_do_not_make_time_crawl(void)
     EXPECT(took(1000 * 1.001e-6 + 100 * 0.001));
 }
 
+static void timing_the_processor_as_abseil_does_takes_no_time(void)
+{
+    for (int round = 0; round < 8; round++) {
+        for (int i = 0; i < 20; i++)
+            after(CLOCK_MONOTONIC_RAW, 0);
+        usleep(1000 << round);
+    }
+    EXPECT(took(8e-6));
+    EXPECT(usleep(1000) == 0 && took(0.001));
+}
+
 int main(int argc, char **argv)
 {
     static const struct part parts[] = {
@@ -309,6 +320,7 @@ int main(int argc, char **argv)
         PART(threads_due_together_wake_in_order_of_creation),
         PART(a_spin_on_the_clock_ends_on_time),
         PART(tiny_sleeps_do_not_make_time_crawl),
+        PART(timing_the_processor_as_abseil_does_takes_no_time),
         {0},
     };
     supervised_run_part(parts, argc, argv);

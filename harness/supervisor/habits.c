@@ -1,0 +1,72 @@
+#include "harness/supervisor/habits.h"
+
+#include "harness/supervisor/vdso.h"
+
+#include <sys/syscall.h>
+
+#define TINY_WAITS_MAX 1000
+
+#define HOUSEKEEPING_FROM (40 * MILLISECOND)
+#define HOUSEKEEPING_UP_TO (5 * SECOND)
+#define HOUSEKEEPING_STRETCHED MINUTE
+
+#define CALIBRATION_ROUNDS 8
+#define CALIBRATION_READS 20
+
+/* A loop of sleeps of a few microseconds would make virtual time slower than real time. */
+static bool is_crawling(struct task *task, int64_t span_ns)
+{
+    struct habits *habits = &task->habits;
+    uint64_t call_id = task->tracing->world->last_call_id;
+    if (span_ns >= MILLISECOND || habits->call_id != call_id)
+        habits->tiny_waits = 0;
+    habits->call_id = call_id;
+    return span_ns < MILLISECOND && ++habits->tiny_waits > TINY_WAITS_MAX;
+}
+
+/* A JVM's own threads wake 100,000 times an hour to do nothing that a program can see. */
+static bool is_housekeeping(struct task *task, int64_t span_ns)
+{
+    static const char *const names[] = {
+        "VM Periodic Tas", "VM Thread",       "G1 Service",      "Monitor Deflati",
+        "Service Thread",  "C1 CompilerThre", "C2 CompilerThre", NULL,
+    };
+    if (span_ns < HOUSEKEEPING_FROM || span_ns > HOUSEKEEPING_UP_TO)
+        return false;
+    if (task->habits.role == ROLE_UNKNOWN) {
+        g_autofree char *name = task_name(task);
+        task->habits.role = g_strv_contains(names, name) ? ROLE_HOUSEKEEPING : ROLE_ORDINARY;
+    }
+    return task->habits.role == ROLE_HOUSEKEEPING;
+}
+
+/*
+ * Abseil, which V8 and gRPC use, times the processor when one of its mutexes is first contended,
+ * and holds up whoever wants that mutex. It reads CLOCK_MONOTONIC_RAW twenty times around sleeps of
+ * 1, 2, 4... ms until two results agree. Here they never do, which would cost 255 ms at random.
+ */
+static bool is_calibrating(struct task *task, int64_t span_ns)
+{
+    struct habits *habits = &task->habits;
+    if (task->call.number != SYS_clock_nanosleep && task->call.number != SYS_nanosleep)
+        return false;
+    uint32_t before = habits->raw_reads;
+    habits->raw_reads = vdso_raw_reads(task->tracing->vdso);
+    if (habits->calibrations == CALIBRATION_ROUNDS ||
+        span_ns != MILLISECOND << habits->calibrations ||
+        habits->raw_reads - before < CALIBRATION_READS)
+        return false;
+    habits->calibrations++;
+    return true;
+}
+
+int64_t habits_adjust_ns(struct task *task, int64_t span_ns)
+{
+    if (span_ns == 0)
+        return 0;
+    if (is_calibrating(task, span_ns))
+        return MILLISECOND / 1000;
+    if (is_crawling(task, span_ns))
+        return MILLISECOND;
+    return is_housekeeping(task, span_ns) ? HOUSEKEEPING_STRETCHED : span_ns;
+}
