@@ -14,6 +14,7 @@
 
 #define PREFIX "mishap-"
 #define MARK ".mishap-scratch"
+#define DISK_FOLDER "/tmp"
 #define MEMORY_FOLDER "/dev/shm"
 #define MEMORY_ROOM_BYTES (UINT64_C(1) << 30)
 #define REMOVE_TRIES 200
@@ -38,7 +39,7 @@ static char *choose_parent(void)
         return g_canonicalize_filename(chosen, NULL);
     bool in_memory =
         access(MEMORY_FOLDER, W_OK) == 0 && room_bytes(MEMORY_FOLDER) >= MEMORY_ROOM_BYTES;
-    return g_strdup(in_memory ? MEMORY_FOLDER : "/tmp");
+    return g_strdup(in_memory ? MEMORY_FOLDER : DISK_FOLDER);
 }
 
 static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
@@ -95,9 +96,8 @@ static bool make_folder(struct scratch *scratch)
            mkdirat(scratch->fd, MARK, 0700) == 0;
 }
 
-struct scratch *scratch_new(GError **error)
+static struct scratch *new_in(const char *parent, GError **error)
 {
-    g_autofree char *parent = choose_parent();
     sweep(parent);
 
     /* The janitor starts first: there is no moment at which a kill would leave the folder. */
@@ -114,6 +114,18 @@ struct scratch *scratch_new(GError **error)
                   parent, g_strerror(errno));
     scratch_free(scratch);
     return NULL;
+}
+
+struct scratch *scratch_new(GError **error)
+{
+    g_autofree char *parent = choose_parent();
+    return new_in(parent, error);
+}
+
+struct scratch *scratch_new_fallback(const struct scratch *first)
+{
+    return g_str_has_prefix(first->path, MEMORY_FOLDER "/" PREFIX) ? new_in(DISK_FOLDER, NULL)
+                                                                   : NULL;
 }
 
 const char *scratch_path(const struct scratch *scratch)

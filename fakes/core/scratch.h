@@ -12,6 +12,9 @@ struct scratch;
  */
 struct scratch *scratch_new(GError **error);
 
+/* Another in /tmp, for when one in memory will not do. NULL if the first is not in memory. */
+struct scratch *scratch_new_fallback(const struct scratch *first);
+
 /* Absolute. */
 const char *scratch_path(const struct scratch *scratch);
 

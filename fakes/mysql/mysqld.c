@@ -21,18 +21,18 @@ static const char *const mariadb_options[] = {
     "--innodb-log-buffer-size=2M",
     "--key-buffer-size=1M",
     "--aria-pagecache-buffer-size=2M",
-    "--innodb-flush-method=fsync",
+    "--loose-innodb-flush-method=fsync",
     "--skip-ssl",
     NULL,
 };
 
 static const char *const oracle_options[] = {
     "--skip-log-bin",
-    "--innodb-redo-log-capacity=8M",
+    "--loose-innodb-redo-log-capacity=8M",
     "--innodb-log-buffer-size=4M",
     "--loose-mysqlx=OFF",
-    "--innodb-log-writer-threads=OFF",
-    "--innodb-flush-method=fsync",
+    "--loose-innodb-log-writer-threads=OFF",
+    "--loose-innodb-flush-method=fsync",
     "--tls-version=",
     NULL,
 };
@@ -45,6 +45,7 @@ static const char *const serving_options[] = {
     "--max-connections=2000",
     "--max-allowed-packet=1G",
     "--local-infile=ON",
+    "--connect-timeout=600",
     /* Background work on real time would make runs differ. */
     "--innodb-stats-persistent=OFF",
     "--event-scheduler=OFF",

@@ -26,6 +26,7 @@ void db_server_free(struct db_server *server)
         db_server_drop(server, server->prefix);
     janitor_free(server->janitor);
     child_free(server->process);
+    scratch_free(server->fallback);
     if (server->data_fd >= 0)
         close(server->data_fd);
     g_free(server->socket);

@@ -33,6 +33,7 @@ struct db_server {
 
     /* A private server. */
     const struct scratch *scratch;
+    struct scratch *fallback; /* The same as `scratch`, if that is the server's own to free. */
     struct child *process;
     int data_fd;
     char *log;

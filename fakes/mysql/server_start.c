@@ -104,10 +104,21 @@ struct db_server *db_server_start(const struct scratch *scratch, const char *mys
         return NULL;
     bool crowded = false;
     struct db_server *server = try_start(scratch, program, &crowded, error);
+
+    /* Ubuntu's AppArmor profile for mysqld allows /tmp, but not /dev/shm. */
+    struct scratch *fallback = server ? NULL : scratch_new_fallback(scratch);
+    if (fallback) {
+        g_clear_error(error);
+        server = try_start(fallback, program, &crowded, error);
+    }
     if (!server && !crowded && template_discard(program)) {
         g_clear_error(error);
-        server = try_start(scratch, program, &crowded, error);
+        server = try_start(fallback ?: scratch, program, &crowded, error);
     }
+    if (server)
+        server->fallback = fallback;
+    else
+        scratch_free(fallback);
     mysqld_free(program);
     return server;
 }

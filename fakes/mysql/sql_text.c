@@ -82,14 +82,15 @@ enum time_use sql_text_time_use(struct span text)
         return sql_token_is(first, "begin start commit rollback savepoint release show get")
                    ? TIME_UNUSED
                    : TIME_USED;
-    if (mentions(text, "_count") &&
-        tokens_include(text.bytes, text.size, "row_count warning_count error_count"))
-        return TIME_UNUSED;
     /* A few of the time functions need no parentheses. */
-    return memchr(text.bytes, '(', text.size) || mentions(text, "current_") ||
-                   mentions(text, "utc_") || mentions(text, "localtime")
-               ? TIME_USED
-               : TIME_UNLIKELY;
+    bool may_call = memchr(text.bytes, '(', text.size) || mentions(text, "localtime");
+    if (!memchr(text.bytes, '_', text.size))
+        return may_call ? TIME_USED : TIME_UNLIKELY;
+    if ((mentions(text, "_count") || mentions(text, "_rows")) &&
+        tokens_include(text.bytes, text.size, "row_count warning_count error_count found_rows"))
+        return TIME_UNUSED;
+    return may_call || mentions(text, "current_") || mentions(text, "utc_") ? TIME_USED
+                                                                            : TIME_UNLIKELY;
 }
 
 static int64_t read_number(struct sql_token token)

@@ -110,7 +110,7 @@ static void interrupt_held(struct injector *injector, uint32_t thread_id)
     }
 }
 
-static void note_effects(struct tunnel *tunnel)
+static void note_effects(struct tunnel *tunnel, bool gave_rows)
 {
     const struct statement *statement = &tunnel->statement;
     tunnel->wrote =
@@ -120,6 +120,8 @@ static void note_effects(struct tunnel *tunnel)
                    text_has(statement, "release_lock");
         tunnel->named_locks = MAX(held, 0);
     }
+    if (gave_rows)
+        return;
     struct tokens tokens = tokens_over(statement->text.bytes, statement->text.size, false);
     struct sql_token first = tokens_next(&tokens);
     if (sql_token_is(first, "lock unlock"))
@@ -132,9 +134,7 @@ static void note_effects(struct tunnel *tunnel)
 
 static void succeed(struct tunnel *tunnel, struct packet last, const struct reply *reply)
 {
-    note_effects(tunnel);
-    if (tunnel->rest.size > 0 && reply->status_at)
-        store_int(last.bytes + reply->status_at, reply->status | STATUS_MORE_RESULTS, 2);
+    note_effects(tunnel, packet_first(last) == MARKER_EOF);
     tunnel->phase = PHASE_IDLE;
     struct outcome outcome = {
         .applied = true,
@@ -160,7 +160,7 @@ static void on_retry_prepared(struct tunnel *tunnel, enum part part, struct pack
     if (part != PART_LAST)
         return;
     if (reply->error) {
-        on_real_error(tunnel, packet);
+        on_reply(tunnel, part, packet, reply);
         return;
     }
     backend_command(&tunnel->backend, COMMAND_EXECUTE, reply->statement_id, on_reply);
@@ -183,6 +183,7 @@ static void retry_without_waiting(struct tunnel *tunnel)
     } else {
         backend_query(&tunnel->backend, sql->str, on_reply);
     }
+    wait_begin(tunnel);
 }
 
 static void raise_timeout(struct tunnel *tunnel)
@@ -233,6 +234,8 @@ static void on_reply(struct tunnel *tunnel, enum part part, struct packet packet
                      const struct reply *reply)
 {
     struct statement *statement = &tunnel->statement;
+    if (tunnel->rest.size > 0 && reply->status_at)
+        store_int(packet.bytes + reply->status_at, reply->status | STATUS_MORE_RESULTS, 2);
     if (part == PART_LAST) {
         on_last_part(tunnel, packet, reply);
         return;

@@ -8,7 +8,7 @@
 #define UNSENT_MAX ((size_t)4 << 20)
 
 #define ABORT_POLL_MS 5
-#define ABORT_TIMEOUT_US (60 * G_TIME_SPAN_SECOND)
+#define ABORT_TIMEOUT_US (30 * G_TIME_SPAN_SECOND)
 
 static void on_change(void *tunnel)
 {

@@ -56,6 +56,19 @@ class Client(pymysql.Connection):
             self(sql)
         return caught.value.args
 
+    def send(self, *payloads):
+        """Sends commands in one write, without waiting for replies."""
+        self._sock.sendall(b"".join(len(p).to_bytes(4, "little") + p for p in payloads))
+
+    def receive_frame(self):
+        header = self._rfile.read(4)
+        assert header, "the connection was closed"
+        return header + self._rfile.read(int.from_bytes(header[:3], "little"))
+
+    def receive(self):
+        """The payload of the next packet, whatever it is."""
+        return self.receive_frame()[4:]
+
     def in_transaction(self):
         self.ping(reconnect=False)
         return bool(self.server_status & 1)

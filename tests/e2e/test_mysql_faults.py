@@ -53,16 +53,6 @@ def await_event(served, kind, text=""):
     until(lambda: any(text in event["text"] for event in served.journal(kind)))
 
 
-def send(client, *payloads):
-    """Sends commands in one write, without waiting for replies."""
-    client._sock.sendall(b"".join(struct.pack("<I", len(p)) + p for p in payloads))
-
-
-def receive(client):
-    """The payload of the next packet, whatever it is."""
-    return client._rfile.read(int.from_bytes(client._rfile.read(4)[:3], "little"))
-
-
 def test_lock_wait_holds_for_its_wait(served, sql, background):
     fail(served, "UPDATE totals", "lock_wait", wait="1h")
     error = background(sql.error, UPDATE)
@@ -85,7 +75,7 @@ def test_connection_lost_at_commit(served, sql, how, committed):
 @pytest.mark.parametrize("how, total", [("slow", 1), ("hang", 0)])
 def test_client_leaves_a_held_statement(served, sql, how, total):
     fail(served, "UPDATE totals", how)
-    send(sql, b"\x03" + UPDATE.encode())
+    sql.send(b"\x03" + UPDATE.encode())
     sql._force_close()
     await_event(served, "hangup")
     served.advance("60s")
@@ -143,9 +133,9 @@ def test_error_by_number_is_the_servers_own(served, code, statement):
     sql = connect(served, database=None if code == 1046 else served.variables["MYSQL_DATABASE"])
     sql("BEGIN")
     fail(served, "DO 0", code)
-    send(sql, b"\x03DO 0", b"\x03" + statement.encode())
-    injected = receive(sql)
-    while (real := receive(sql))[0] != 0xFF:
+    sql.send(b"\x03DO 0", b"\x03" + statement.encode())
+    injected = sql.receive()
+    while (real := sql.receive())[0] != 0xFF:
         pass
     assert injected == real
 
@@ -167,9 +157,9 @@ def test_error_by_number_is_the_servers_own(served, code, statement):
 )
 def test_error_text_has_its_blanks_filled(served, sql, code, on_mariadb, on_oracle):
     fail(served, "DO 0", code)
-    send(sql, b"\x03DO 0")
+    sql.send(b"\x03DO 0")
     expected = on_mariadb if served.mariadb or not on_oracle else on_oracle
-    assert receive(sql).startswith(struct.pack("<BH", 0xFF, code) + b"#" + expected.encode())
+    assert sql.receive().startswith(struct.pack("<BH", 0xFF, code) + b"#" + expected.encode())
 
 
 def test_shutdown_error_closes_the_connection(served, sql):
@@ -221,8 +211,8 @@ def test_only_the_scratch_account_gets_in(served, login):
 
 
 def test_changing_to_another_user_is_refused(sql):
-    send(sql, b"\x11root\0\0\0")
-    assert receive(sql).startswith(struct.pack("<BH", 0xFF, 1045))
+    sql.send(b"\x11root\0\0\0")
+    assert sql.receive().startswith(struct.pack("<BH", 0xFF, 1045))
 
 
 def test_a_client_that_speaks_another_protocol_is_turned_away(served):
@@ -246,16 +236,16 @@ def test_fault_falls_between_the_statements_of_one_query(served):
 
 def test_several_statements_are_refused_unless_the_client_has_asked(sql):
     assert sql.error("DO 1; DO 2")[0] == 1064
-    send(sql, bytes([COMMAND.COM_SET_OPTION, 0, 0]))
-    receive(sql)
+    sql.send(bytes([COMMAND.COM_SET_OPTION, 0, 0]))
+    sql.receive()
     sql("DO 1; DO 2")
 
 
 def test_pipelined_commands_keep_their_order(served, sql):
     fail(served, "UPDATE totals", "deadlock")
     statements = ["BEGIN", "INSERT INTO ledger VALUES (1)", UPDATE, "INSERT INTO ledger VALUES (2)"]
-    send(sql, *(b"\x03" + text.encode() for text in statements), b"\x19\1\0\0\0", b"\x0e")
-    assert [receive(sql)[0] for _ in range(5)] == [0, 0, 0xFF, 0, 0]
+    sql.send(*(b"\x03" + text.encode() for text in statements), b"\x19\1\0\0\0", b"\x0e")
+    assert [sql.receive()[0] for _ in range(5)] == [0, 0, 0xFF, 0, 0]
     assert connect(served)("SELECT * FROM ledger") == [(2,)]
 
 
@@ -294,8 +284,8 @@ def test_now_follows_the_clock(served, sql):
     sql("INSERT INTO stamps VALUES ()")
     served.advance("24h")
     assert sql.value("SELECT ROW_COUNT()") == 1
-    send(sql, b"\x1f")  # COM_RESET_CONNECTION
-    receive(sql)
+    sql.send(b"\x1f")  # COM_RESET_CONNECTION
+    sql.receive()
     now, then = sql("SELECT NOW(), at FROM stamps")[0]
     assert timedelta(hours=24) <= now - then < timedelta(hours=25)
 

@@ -5,7 +5,8 @@ import shlex
 import pytest
 
 from databases import SCHEMA, SERVERS
-from support import BUILD, ROOT, run
+from manual import save_examples
+from support import BUILD, ROOT, run, run_file
 
 SEEN = {
     "holder wakes": ["b got ok at 30.000"],
@@ -64,3 +65,8 @@ def test_actions_hold_locks_against_the_worker(mysqld, tmp_path):
     }
     scenarios = {"prepared GET_LOCK": prepared, "row": row}
     run(with_schema(tmp_path, scenarios), tmp_path, "--mysqld", mysqld).passed()
+
+
+def test_the_example_in_the_docs(tmp_path):
+    save_examples("mysql.md", tmp_path)
+    run_file(tmp_path / "held-lock.yaml", tmp_path).passed()

@@ -5,6 +5,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from pymysql.constants import CLIENT
 
 from databases import MARIADBD, SERVERS, connect, outside_server, until, write_setup
 from serving import read_variables, serving
@@ -90,6 +91,71 @@ def test_lock_wait_follows_innodb_rollback_on_timeout(tmp_path):
     options = {"MISHAP_MYSQLD_OPTIONS": "--innodb-rollback-on-timeout", "XDG_CACHE_HOME": tmp_path}
     with serving(write_setup(tmp_path), env=options) as served:
         assert injected(served, "BEGIN", {"fail": "lock_wait", "wait": "0s"}) == expected
+
+
+QUERIES = [
+    "",
+    ";",
+    "/* nothing */",
+    "SELECT 1;; ",
+    "SELECT 1; -- the end",
+    "SELECT 1 AS a; SELECT * FROM nowhere; SELECT 2",
+    "BEGIN; INSERT INTO ledger VALUES (1), (2); SELECT ROW_COUNT(); SELECT * FROM ledger; ROLLBACK",
+    "SELECT SQL_CALC_FOUND_ROWS id FROM totals LIMIT 1",
+    "SELECT FOUND_ROWS()",
+    "DO CAST('x' AS SIGNED)",
+    "SELECT @@warning_count",
+    "BEGIN; INSERT INTO totals VALUES (1, 0, '')",
+    "SHOW WARNINGS; ROLLBACK",
+    "SET TRANSACTION READ ONLY",
+    "DELETE FROM ledger",
+    "CREATE PROCEDURE two() BEGIN SELECT 1; SELECT 2; END; CALL two(); DROP PROCEDURE two",
+    "SET sql_mode = 'NO_BACKSLASH_ESCAPES'; SELECT '\\' AS a; SELECT ';'",
+    "SELECT GET_LOCK('a', 0) AS a",
+]
+COMMANDS = [
+    b"",
+    b"\x04totals\0",
+    b"\x0e",
+    b"\x63",
+    b"\x16SELECT id, ? AS p FROM totals",
+    b"\x17ID..\1\1\0\0\0\0\1\1\0\5",  # Opens a cursor.
+    b"\x1cID..\2\0\0\0",
+    b"\x1cID..\2\0\0\0",
+    b"\x18ID..\x09\0long data for no parameter",
+    b"\x1aID..",
+    b"\x17ID..\1\1\0\0\0\0\0\6",
+    b"\x17ID..\0",
+    b"\x19ID..",
+    b"\x16SELECT nonsense",
+    b"\x1b\1\0",
+    b"\3DO 1; DO 2",
+    b"\x1f",
+]
+
+
+def converse(sql):
+    """Sends each command, and gives every frame of its reply, sequence numbers included."""
+    replies = []
+    statement_id = b"none"
+    sql.send(*(b"\3" + query.encode() for query in QUERIES), b"\2no such database")
+    while b"no such database" not in (frame := sql.receive_frame()):
+        replies.append(frame)
+    for command in COMMANDS:
+        sql.send(command.replace(b"ID..", statement_id), b"\2no such database")
+        while b"no such database" not in (frame := sql.receive_frame()):
+            if command.startswith(b"\x16") and frame[3:5] == b"\1\0":
+                statement_id, frame = frame[5:9], frame[:5] + frame[9:]
+            replies.append(frame)
+    return replies
+
+
+@pytest.mark.parametrize("flags", [0, CLIENT.DEPRECATE_EOF])
+def test_without_faults_the_client_gets_the_servers_own_bytes(outside, served, flags):
+    flags |= CLIENT.MULTI_STATEMENTS
+    direct = converse(connect(served, port=outside.port, client_flag=flags))
+    assert len(direct) > 80
+    assert converse(connect(served, client_flag=flags)) == direct
 
 
 def inventory(outside):

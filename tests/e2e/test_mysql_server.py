@@ -205,13 +205,15 @@ def test_a_server_that_cannot_start_says_why(tmp_path, args, env, status, words)
     assert done.returncode == status and words in done.stderr, done.stderr
 
 
-def test_a_wrapper_script_dies_with_what_it_started(temporary, tmp_path):
+def test_a_wrapped_server_that_may_not_use_memory_runs_in_tmp_and_dies_with_mishap(tmp_path):
     wrapper = tmp_path / "mysqld.sh"
-    wrapper.write_text(f'#!/bin/sh\n{MARIADBD} "$@" --sql-mode=ANSI_QUOTES\nexit $?\n')
+    wrapper.write_text(f'#!/bin/sh\ncase $PWD in /tmp/*) {MARIADBD} "$@";; esac\nexit $?\n')
     wrapper.chmod(0o755)
-    with start("serve", "--mysqld", wrapper, TMPDIR=temporary, XDG_CACHE_HOME=tmp_path) as process:
+    with start("serve", "--mysqld", wrapper, TMPDIR="", XDG_CACHE_HOME=tmp_path) as process:
         process.variables = read_variables(process.stdout)
-        mode = connect(process).value("SELECT @@sql_mode")
+        folder = Path(connect(process).value("SELECT @@datadir")).parent
+        assert folder.parent == Path("/tmp") and len(processes_in(folder)) == 2
         process.kill()
-        assert_nothing_left(process, temporary)
-    assert mode == "ANSI_QUOTES"
+        process.stdout.read()
+    assert not folder.exists()
+    until(lambda: not processes_in(folder))
