@@ -127,6 +127,8 @@ static bool add_file(struct merge *merge, const char *path, GError **error)
     }
     json_t *wall_ms = json_object_get(json_object_get(root, "summary"), "wall_ms");
     merge->suite->wall_ms = MAX(merge->suite->wall_ms, json_integer_value(wall_ms));
+    json_int_t threshold = json_integer_value(json_object_get(root, "min_fault_coverage"));
+    merge->suite->min_fault_percent = CLAMP(threshold, merge->suite->min_fault_percent, 100);
     return true;
 }
 

@@ -6,6 +6,6 @@
 /*
  * The results in the files, up to a NULL, as one suite that is not yet closed. They are every
  * shard of one run, once each, or whole runs of different scenarios. Anything else is ERROR_INPUT.
- * Its wall time is the longest of theirs.
+ * Its wall time and its threshold are the greatest of theirs.
  */
 struct suite *merge_files(char **paths, GError **error);

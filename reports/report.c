@@ -164,6 +164,8 @@ bool report_add_files(struct report *report, char **paths, GError **error)
         report_add(report, g_steal_pointer(&merged->results->pdata[i]));
     report->suite->wall_ms = merged->wall_ms;
     report->started_us = 0;
+    if (report->options.min_fault_percent == 0)
+        report->suite->min_fault_percent = merged->min_fault_percent;
     suite_free(merged);
     return true;
 }

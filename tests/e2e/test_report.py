@@ -1,7 +1,6 @@
 """What `mishap report` prints and writes, given results."""
 
 import contextlib
-import functools
 import json
 import os
 import pty
@@ -122,7 +121,8 @@ def test_progress_is_shown_on_a_terminal_and_wiped(tmp_path):
     assert "] 1/2, 0 failed\r" in written and "\x1b" not in written
 
     def as_shown(line):
-        return functools.reduce(lambda old, new: new + old[len(new) :], line.split("\r")).strip()
+        columns = {x: c for part in line.split("\r") for x, c in enumerate(part)}
+        return "".join(columns.values())
 
     assert not [line for line in written.split("\n") if "/2" in as_shown(line)]
     assert "1/2" not in mishap("run", tmp_path / "two.yaml").stdout
@@ -218,6 +218,12 @@ def test_missed_threshold_fails_everywhere(tmp_path):
     assert "\n::error title=Fault coverage::" in done.stdout
     root = ElementTree.parse(junit).getroot()
     assert root.get("failures") == "1" and root.find(".//failure").get("message") == cause
+
+
+def test_missed_threshold_still_fails_when_the_results_are_read_back(tmp_path):
+    report(tmp_path, [stored("passed")], "--min-fault-coverage", 34, "--json", tmp_path / "a.json")
+    assert mishap("report", tmp_path / "a.json").returncode == 1
+    assert mishap("report", tmp_path / "a.json", "--min-fault-coverage", 30).returncode == 0
 
 
 def test_worker_that_made_no_call_meets_no_threshold(tmp_path):
