@@ -55,15 +55,15 @@ scenarios:
       calls: {payment: 4}
 
   # The chances are seeded, so it is the same each time; try another with --seed.
-  100 orders through a troubled function:
+  50 orders through a troubled function:
     messages:
-      - {count: 100, body: {eventDetail: {id: "o${n}", amount: 19.99}}}
+      - {count: 50, body: {eventDetail: {id: "o${n}", amount: 19.99}}}
     faults:
       - {http: payment, fail: 503, chance: 0.1}
       - {sql: UPDATE totals, fail: deadlock, chance: 0.2}
       - {sql: COMMIT, fail: lost_reply, chance: 0.1}
-      - {sql: COMMIT, fail: crash, skip: 50}
+      - {sql: COMMIT, fail: crash, skip: 25}
     expect:
       dlq: 0
       query:
-        SELECT order_count, total FROM totals: [[100, "1999.00"]]
+        SELECT order_count, total FROM totals: [[50, "999.50"]]

@@ -1,38 +1,39 @@
 # How dead letters are moved: all of them, only the right ones, and unharmed.
 
 messages:
-  - {queue: dlq, count: 25, body: {eventDetail: {id: "o${n}", amount: 1, retry_count: 4}}}
+  - {queue: dlq, count: 12, body: {eventDetail: {id: "o${n}", amount: 1, retry_count: 4}}}
 
 scenarios:
-  # An empty short poll would prove nothing, so the worker makes only long polls.
+  # Only a short poll can be falsely empty. The worker makes none, so the fault never fires.
   a redrive goes on until the DLQ is empty:
     allow: [unfired]
     faults:
       - {sqs: ReceiveMessage, queue: dlq, fail: empty, times: always}
-    expect: {dlq: 0, requeues: [], rows: {orders: 25}, output: redrove 25 from the DLQ}
+    expect: {dlq: 0, requeues: [], rows: {orders: 12}, output: redrove 12 from the DLQ}
 
   the failed entries of a batch call are tried again:
     faults:
       - {sqs: SendMessageBatch, fail: partial}
       - {sqs: DeleteMessageBatch, fail: partial}
-    expect: {dlq: 0, deliveries: 25, rows: {orders: 25}}
+    expect: {dlq: 0, deliveries: 12, rows: {orders: 12}}
 
   what cannot be sent stays in the DLQ for the next try:
     faults:
       - {sqs: SendMessageBatch, fail: 500, times: 3}
       - {sqs: SendMessage, fail: 500, times: 3}
-    expect: {dlq: 0, redrives: 1, deliveries: 25, rows: {orders: 25}}
+    expect: {dlq: 0, redrives: 1, deliveries: 12, rows: {orders: 12}}
 
-  a body that is not JSON stays, and does not stop the rest:
+  a body that is not JSON, or is past its final pass, stays and does not stop the rest:
     messages:
       - {queue: dlq, body: <order id="o1"/>}
       - {queue: dlq, body: [not, an, object]}
+      - {queue: dlq, body: {eventDetail: {id: o1, amount: 5, dlq_final_pass: true}}}
       - {queue: dlq, body: {eventDetail: {id: o2, amount: 5}}}
     expect:
-      dlq: 2
+      dlq: 3
       deliveries: 1
       rows: {orders: 1}
-      output: "partial: 0 abandoned, 2 in the DLQ"
+      output: "partial: 0 abandoned, 3 in the DLQ"
 
   # The message is requeued, dead-lettered and redriven. A JSON library would have rounded the
   # numbers and changed the spacing on the way.

@@ -10,6 +10,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 LIST = Path(__file__).with_name("mutants.txt")
 
@@ -55,8 +56,8 @@ def build_worker(mutant: Mutant, folder: Path, options: argparse.Namespace) -> N
     subprocess.run([*link, "-o", folder / "mishap-worker"], check=True)
 
 
-def run(mishap: Path, results: Path, *arguments: object) -> list[dict]:
-    command = [mishap, "run", "--json", results, *map(str, arguments)]
+def run(mishap: Path, results: Path, *arguments: object) -> Any:
+    command = [str(word) for word in (mishap, "run", "--json", results, *arguments)]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if done.returncode not in (0, 1):
         sys.exit(f"mishap could not run:\n{done.stdout}{done.stderr}")

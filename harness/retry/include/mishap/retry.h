@@ -271,6 +271,7 @@ enum mishap_route mishap_db_run(struct mishap_db *db, mishap_db_work_fn *work, v
  */
 unsigned mishap_db_execute(struct mishap_db *db, const char *sql, const char *const *values);
 
+/* Such a list, which lasts to the end of the block. C++ needs an array of its own. */
 #define MISHAP_VALUES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* For use in a work function: the connection, to read a result or to prepare a statement. */
