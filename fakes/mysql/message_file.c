@@ -34,20 +34,27 @@ static const struct {
     {3000, "File %s is corrupted"},
     {3500, "CREATE TEMPORARY TABLE is not allowed with ROW_FORMAT"},
     {6001, "Language component: Not available."},
+    {10000, "Parser saw: %s"},
 };
+
+static int oracle_number(const char *text, int next)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(oracle_sections); i++) {
+        if (oracle_sections[i].code > next && g_str_has_prefix(text, oracle_sections[i].start))
+            return oracle_sections[i].code;
+    }
+    return next;
+}
 
 static const char *find_text(struct span file, struct span texts, bool mariadb, int code)
 {
     struct cursor cursor = cursor_over(texts.bytes, texts.size);
     int wanted = mariadb ? mariadb_index(file, code) : code;
-    size_t section = mariadb ? G_N_ELEMENTS(oracle_sections) : 0;
     for (int number = mariadb ? 0 : 1000; number <= wanted; number++) {
         const char *text = cursor_terminated(&cursor).bytes;
         if (cursor.overrun)
             break;
-        if (section < G_N_ELEMENTS(oracle_sections) &&
-            g_str_has_prefix(text, oracle_sections[section].start))
-            number = oracle_sections[section++].code;
+        number = mariadb ? number : oracle_number(text, number);
         if (number == wanted)
             return text;
     }

@@ -114,7 +114,8 @@ static void inspect(struct injector *injector)
     size_t waiters = 0;
     for (GList *link = injector->tunnels.head; link; link = link->next) {
         struct tunnel *tunnel = link->data;
-        if (tunnel->wait.watched)
+        /* The session's timeouts may be in a reply that is still unread. */
+        if (tunnel->wait.watched && tunnel->backend.owed_count == 1)
             note_lock(tunnel, lock_survey_find(survey, tunnel->backend.thread_id));
         waiters += tunnel->wait.lock.kind != LOCK_NONE;
     }
