@@ -1,11 +1,11 @@
 """Takes a 200 from SendMessageBatch to mean that every entry was sent."""
 
-from sound import DLQ_URL, Worker
+from sound import Worker
 
 
 class Wrong(Worker):
-    def dead_letter(self, message):
-        self.sqs("SendMessageBatch", DLQ_URL, Entries=[{"Id": "0", "MessageBody": message["Body"]}])
+    def send_batch(self, url, entries):
+        self.sqs("SendMessageBatch", url, Entries=entries)
 
 
 Wrong().run()

@@ -94,8 +94,14 @@ class Worker:
         fields = {"MessageGroupId": group, "MessageDeduplicationId": message["MessageId"]}
         return fields if group else {}
 
+    def send_batch(self, url, entries):
+        failed = self.sqs("SendMessageBatch", url, Entries=entries).get("Failed")
+        if failed:
+            raise Unavailable(f"SendMessageBatch: {failed}")
+
     def dead_letter(self, message):
-        self.sqs("SendMessage", DLQ_URL, MessageBody=message["Body"], **self.fifo_fields(message))
+        entry = {"Id": "0", "MessageBody": message["Body"], **self.fifo_fields(message)}
+        self.send_batch(DLQ_URL, [entry])
 
     def backoff(self, retries):
         return min(120 * 2**retries, 900)
@@ -231,6 +237,8 @@ class Worker:
 
     def poll(self):
         messages = self.receive()
+        if not messages:
+            return
         self.in_hand = {message["MessageId"]: message for message in messages}
         done = threading.Event()
         threading.Thread(target=self.heartbeat, args=[done], daemon=True).start()
