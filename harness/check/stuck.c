@@ -223,13 +223,10 @@ static bool kept_failing(const struct copy *copy, size_t since)
 /* The last record at which any injected fault was still at work; 0 if none fired. */
 static size_t end_of_faults(const struct trace *trace)
 {
-    size_t end = 0;
-    for (guint i = 0; i < trace->steps->len; i++) {
-        const struct step *step = trace->steps->pdata[i];
-        if (step->rule)
-            end = MAX(end, MAX(step->record, step->end_record));
-    }
-    return end;
+    for (size_t i = trace->trial->end_record; i-- > 0;)
+        if (trace->links[i].step && trace->links[i].step->rule)
+            return i;
+    return 0;
 }
 
 void check_kept_failing(struct verdict *verdict, const json_t *baseline)

@@ -148,3 +148,12 @@ def test_a_poison_message_is_not_stuck(tmp_path):
         expect={"dlq": 1},
     )
     run(scenario, tmp_path).passed()
+
+
+def test_a_slow_dead_letter_that_lands_after_the_work_is_done_is_not_stuck(tmp_path):
+    faults = [
+        {"http": "payment", "fail": 500, "times": 7},
+        {"sqs": "SendMessage", "queue": "dlq", "fail": "slow", "wait": "1h"},
+    ]
+    late = [*ORDER, {"at": "100m", "body": {"eventDetail": {"id": "o2", "amount": 5}}}]
+    run({"messages": late, "faults": faults, "lambda": {}}, tmp_path).passed()
