@@ -22,9 +22,7 @@ static void append_subject(GString *out, const struct queue *queue, const json_t
     if (body) {
         g_string_append_printf(out, " %s", body);
     } else if (queue && handle && receipt_decode(handle, &receipt)) {
-        const struct message *message = store_find(queue->store, receipt.sequence);
-        uint64_t origin = message ? message->origin : receipt.sequence;
-        g_string_append_printf(out, " %s", queue_message_id(queue, origin).text);
+        g_string_append_printf(out, " %s", queue_message_id(queue, receipt.origin).text);
     }
 }
 

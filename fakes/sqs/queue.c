@@ -335,7 +335,12 @@ void queue_retime(struct queue *queue, struct message *message, int visibility_s
     message->retimed = true;
     store_hide(queue->store, message, queue_now_ns(queue) + visibility_s * SECOND);
     queue_changed(queue);
-    record(queue, RECORD_VISIBILITY, message->origin, actor,
+    queue_record_retime(queue, message->origin, visibility_s, actor);
+}
+
+void queue_record_retime(struct queue *queue, uint64_t origin, int visibility_s, struct actor actor)
+{
+    record(queue, RECORD_VISIBILITY, origin, actor,
            (struct message_record){.seconds = visibility_s});
 }
 

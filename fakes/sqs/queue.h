@@ -148,6 +148,11 @@ void queue_deliver(struct queue *queue, struct message *message, int visibility_
                    struct actor actor);
 void queue_retime(struct queue *queue, struct message *message, int visibility_s,
                   struct actor actor);
+
+/* Records a change that was asked for after the message had gone, as a stray heartbeat does. */
+void queue_record_retime(struct queue *queue, uint64_t origin, int visibility_s,
+                         struct actor actor);
+
 void queue_delete(struct queue *queue, struct message *message, struct actor actor);
 
 /* The queue that a dead letter came from, or NULL if that is unknown or gone. */

@@ -18,6 +18,7 @@ struct receipt_handle receipt_encode(const struct receipt *receipt)
     memcpy(bytes + sizeof magic, receipt, sizeof *receipt);
 
     struct rng noise = {receipt->sequence};
+    noise.state = rng_next(&noise) ^ receipt->origin;
     noise.state = rng_next(&noise) ^ ((uint64_t)receipt->queue << 32 | receipt->receive_count);
     for (size_t at = NOISE_OFFSET; at < HANDLE_BYTES; at += sizeof(uint64_t))
         memcpy(bytes + at, &(uint64_t){rng_next(&noise)}, sizeof(uint64_t));

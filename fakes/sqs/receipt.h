@@ -6,6 +6,7 @@
 
 struct receipt {
     uint64_t sequence; /* The message's. */
+    uint64_t origin;   /* Likewise, to name it once it is gone. */
     uint32_t queue;    /* The queue's serial number. */
     uint32_t receive_count;
 };

@@ -61,7 +61,8 @@ static json_t *select_system_attributes(const struct operation *op, const struct
 static json_t *describe(const struct operation *op, const struct message *message)
 {
     struct contents contents = message_contents(message);
-    struct receipt receipt = {message->sequence, op->queue->serial, message->receive_count};
+    struct receipt receipt = {message->sequence, message->origin, op->queue->serial,
+                              message->receive_count};
     json_t *result = json_object();
     member_set_text(result, "MessageId", queue_message_id(op->queue, message->origin).text);
     member_set_text(result, "ReceiptHandle", receipt_encode(&receipt).text);

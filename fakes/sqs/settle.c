@@ -26,11 +26,16 @@ static bool refuse_malformed(struct operation *op, const char *handle)
                   "The input receipt handle \"%s\" is not a valid receipt handle.", handle);
 }
 
+struct holding {
+    struct receipt receipt;
+    struct message *message; /* NULL if it is gone. */
+};
+
 /*
- * Sets *message to NULL if it is gone. A standard queue honours any handle that it gave out for a
- * message; a FIFO queue only the latest, and only until its timeout.
+ * A standard queue honours any handle that it gave out for a message; a FIFO queue only the latest,
+ * and only until its timeout.
  */
-static bool find_message(struct operation *op, json_t *entry, struct message **message)
+static bool find_message(struct operation *op, json_t *entry, struct holding *holding)
 {
     if (!operation_require(op, entry, "ReceiptHandle"))
         return false;
@@ -42,42 +47,44 @@ static bool find_message(struct operation *op, json_t *entry, struct message **m
         return refuse(&op->refusal, SQS_UNUSABLE_HANDLE,
                       "The receipt handle \"%s\" is not valid for this queue.", handle);
 
-    *message = store_find(op->queue->store, receipt.sequence);
-    bool expired = *message && ((*message)->state != MESSAGE_IN_FLIGHT ||
-                                (*message)->receive_count != receipt.receive_count);
+    struct message *message = store_find(op->queue->store, receipt.sequence);
+    *holding = (struct holding){receipt, message};
+    bool expired = message && (message->state != MESSAGE_IN_FLIGHT ||
+                               message->receive_count != receipt.receive_count);
     return !op->queue->fifo || !expired ||
            refuse_stale(op, entry, "The receipt handle has expired");
 }
 
 static bool delete_entry(struct operation *op, json_t *entry, json_t *result G_GNUC_UNUSED)
 {
-    struct message *message = NULL;
-    if (!find_message(op, entry, &message))
+    struct holding held = {0};
+    if (!find_message(op, entry, &held))
         return false;
-    if (!message)
+    if (!held.message)
         return true;
     if (operation_fault(op) == FAIL_DUPLICATE && !op->applied)
-        operation_duplicate(op, message);
-    queue_delete(op->queue, message, op->actor);
+        operation_duplicate(op, held.message);
+    queue_delete(op->queue, held.message, op->actor);
     op->applied = true;
     return true;
 }
 
 static bool retime_entry(struct operation *op, json_t *entry, json_t *result G_GNUC_UNUSED)
 {
-    struct message *message = NULL;
+    struct holding held = {0};
     int visibility_s = 0;
     if (!operation_require(op, entry, "VisibilityTimeout") ||
         !operation_number(op, entry, &visibility_range, &visibility_s) ||
-        !find_message(op, entry, &message))
+        !find_message(op, entry, &held))
         return false;
-    if (!message)
-        return refuse_stale(op, entry,
-                            "Message does not exist or is not available for visibility timeout "
-                            "change");
+    if (!held.message) {
+        queue_record_retime(op->queue, held.receipt.origin, visibility_s, op->actor);
+        return refuse_stale(
+            op, entry, "Message does not exist or is not available for visibility timeout change");
+    }
 
     /* On SQS some time has always passed since the receive, so the full 12 hours never fit. */
-    int64_t total_ns = queue_now_ns(op->queue) - message->received_ns + visibility_s * SECOND;
+    int64_t total_ns = queue_now_ns(op->queue) - held.message->received_ns + visibility_s * SECOND;
     if (visibility_s > 0 && total_ns >= VISIBILITY_MAX_S * SECOND) {
         g_autofree char *shown = g_strdup_printf("%d", visibility_s);
         return refuse_value(&op->refusal, SQS_INVALID_NOW, "VisibilityTimeout", shown,
@@ -85,7 +92,7 @@ static bool retime_entry(struct operation *op, json_t *entry, json_t *result G_G
                             "seconds].",
                             VISIBILITY_MAX_S);
     }
-    queue_retime(op->queue, message, visibility_s, op->actor);
+    queue_retime(op->queue, held.message, visibility_s, op->actor);
     op->applied = true;
     return true;
 }
@@ -112,9 +119,9 @@ bool change_message_visibility_batch(struct operation *op)
 
 static uint32_t duplicate_fault(struct operation *op, json_t *entry)
 {
-    struct message *message = NULL;
-    bool fit = !op->queue->fifo && find_message(op, entry, &message) && message &&
-               !message->owes_duplicate;
+    struct holding held = {0};
+    bool fit = !op->queue->fifo && find_message(op, entry, &held) && held.message &&
+               !held.message->owes_duplicate;
     return fit ? FAULT_BIT(FAIL_DUPLICATE) : 0;
 }
 

@@ -141,6 +141,9 @@ static void records_carry_the_call_that_caused_them(void **state G_GNUC_UNUSED)
     assert_false(call("DeleteMessage", settle)->applied);
     assert_int_equal(record_back(1)->kind, RECORD_CALL);
     assert_string_equal(record_back(1)->call.request.text, sent->id);
+
+    assert_true(call("ChangeMessageVisibility", settle)->failed);
+    assert_string_equal(assert_caused(RECORD_VISIBILITY, "main")->id, sent->id);
 }
 
 static void dropped_sends_and_messages_are_recorded(void **state G_GNUC_UNUSED)

@@ -192,7 +192,7 @@ static void check_journal(struct model *model)
             CHECK(model, g_hash_table_add(present, (char *)record->message.id));
         else if (record->kind == RECORD_DELETED || record->kind == RECORD_DROPPED)
             CHECK(model, g_hash_table_remove(present, record->message.id));
-        else if (record->kind != RECORD_DEDUPLICATED)
+        else if (record->kind == RECORD_DELIVERED || record->kind == RECORD_MOVED)
             CHECK(model, g_hash_table_contains(present, record->message.id));
     }
     CHECK(model, g_hash_table_size(present) ==
