@@ -76,6 +76,7 @@ static void on_clock_read(struct task *task)
         task_pass(task);
         return;
     }
+    tracing->clock_calls++;
     struct spin *spin = &task->spin;
     if (spin->nap != tracing->naps || spin->call_id != tracing->world->last_call_id)
         *spin = (struct spin){.nap = tracing->naps, .call_id = tracing->world->last_call_id};
@@ -91,7 +92,7 @@ static void on_clock_read(struct task *task)
 }
 
 const struct trap clock_traps[] = {
-    TRAP(clock_gettime, on_clock_read),
+    TRAP(clock_gettime, on_clock_read, TRAP_UNLESS_CPU_CLOCK, 0),
     TRAP(gettimeofday, on_clock_read),
 #ifdef SYS_time
     TRAP(time, on_clock_read),

@@ -53,6 +53,10 @@ static void add_condition(GArray *filter, enum trap_when when, int arg)
     case TRAP_IF_POSITIVE:
         EMIT(filter, LOAD_LOW(arg), SKIP(BPF_JEQ, 0, 1, 0), SKIP(BPF_JGT, INT32_MAX, 0, 1), ALLOW);
         break;
+    case TRAP_UNLESS_CPU_CLOCK:
+        EMIT(filter, LOAD_LOW(arg), SKIP(BPF_JEQ, CLOCK_PROCESS_CPUTIME_ID, 2, 0),
+             SKIP(BPF_JEQ, CLOCK_THREAD_CPUTIME_ID, 1, 0), SKIP(BPF_JGT, INT32_MAX, 0, 1), ALLOW);
+        break;
     case TRAP_IF_SOCKET_LEVEL:
         EMIT(filter, LOAD_LOW(arg), SKIP(BPF_JEQ, SOL_SOCKET, 1, 0), ALLOW);
         break;

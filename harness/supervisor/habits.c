@@ -51,7 +51,7 @@ static bool is_calibrating(struct task *task, int64_t span_ns)
     if (task->call.number != SYS_clock_nanosleep && task->call.number != SYS_nanosleep)
         return false;
     uint32_t before = habits->raw_reads;
-    habits->raw_reads = vdso_raw_reads(task->tracing->vdso);
+    habits->raw_reads = vdso_reads(task->tracing->vdso, CLOCK_MONOTONIC_RAW);
     if (habits->calibrations == CALIBRATION_ROUNDS ||
         span_ns != MILLISECOND << habits->calibrations ||
         habits->raw_reads - before < CALIBRATION_READS)

@@ -10,6 +10,9 @@
 /* Tells a keeper to kill. The kernel sends it when mishap dies. */
 #define SIGNAL_END SIGTERM
 
+/* Tells it that the program was signalled. It stays pending. */
+#define SIGNAL_SPARE SIGUSR1
+
 static void signal_descendants(pid_t root, int signal_number)
 {
     g_autoptr(GArray) pids = proc_descendants(root);
@@ -19,6 +22,7 @@ static void signal_descendants(pid_t root, int signal_number)
 
 void keeper_signal(pid_t keeper, int signal_number)
 {
+    kill(keeper, SIGNAL_SPARE);
     signal_descendants(keeper, signal_number);
     if (signal_number == SIGKILL)
         kill(keeper, SIGNAL_END); /* For any that were being forked just now. */
@@ -47,8 +51,12 @@ G_NORETURN static void keep(pid_t program)
     for (bool is_ending = false;;) {
         int status;
         pid_t pid = waitpid(-1, &status, WNOHANG);
-        if (pid == program)
+        if (pid == program) {
             program_status = status;
+            sigset_t pending;
+            sigpending(&pending);
+            is_ending |= status != 0 && !sigismember(&pending, SIGNAL_SPARE);
+        }
         if (pid < 0)
             exit_as(program_status);
         if (pid == 0 && is_ending)

@@ -14,6 +14,7 @@ struct neighbour {
     bool has_spoken;
     bool is_silent; /* It was given up on before it ever spoke: a sink for logs, say. */
     int idle_lingers;
+    GHashTable *unanswered; /* The requests that were given up on. */
 };
 
 enum link_state {
@@ -52,6 +53,14 @@ static int64_t wall_now_ns(void)
     return g_get_monotonic_time() * 1000;
 }
 
+static void neighbour_free(void *data)
+{
+    struct neighbour *neighbour = data;
+    g_free(neighbour->name);
+    g_hash_table_unref(neighbour->unanswered);
+    g_free(neighbour);
+}
+
 struct neighbours *neighbours_new(struct notes *notes, int64_t patience_ns)
 {
     struct neighbours *neighbours = g_new(struct neighbours, 1);
@@ -61,7 +70,7 @@ struct neighbours *neighbours_new(struct notes *notes, int64_t patience_ns)
         .own_ports = g_hash_table_new(NULL, NULL),
         .own_sockets = g_hash_table_new(NULL, NULL),
         .own_paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, neighbour_free),
         .links = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .active = g_ptr_array_new(),
     };
@@ -129,6 +138,7 @@ static struct neighbour *neighbour_at(struct neighbours *neighbours, const struc
     if (!neighbour) {
         neighbour = g_new0(struct neighbour, 1);
         neighbour->name = g_steal_pointer(&name);
+        neighbour->unanswered = g_hash_table_new(NULL, NULL);
         neighbour->is_remote = is_ip && !address_is_loopback(&to->address);
         g_hash_table_insert(neighbours->by_name, neighbour->name, neighbour);
     }
@@ -146,7 +156,8 @@ struct link *neighbours_link(struct neighbours *neighbours, ino_t socket,
     struct link *link = neighbours_find(neighbours, socket);
     if (!link) {
         link = g_new(struct link, 1);
-        *link = (struct link){.neighbours = neighbours, .socket = socket};
+        *link = (struct link){
+            .neighbours = neighbours, .socket = socket, .wall_asked_ns = wall_now_ns()};
         g_hash_table_insert(neighbours->links, GSIZE_TO_POINTER(socket), link);
     }
     link->neighbour = neighbour_at(neighbours, to);
@@ -164,13 +175,17 @@ void link_uses(struct link *link, pid_t pid, int fd)
 
 void link_writes(struct link *link, guint request)
 {
-    bool is_repeat = request == link->request;
-    link->request = request;
-    if (link->neighbour->is_silent || (is_repeat && link->state == LINK_GIVEN_UP))
+    const struct neighbour *neighbour = link->neighbour;
+    if (neighbour->is_silent || has(neighbour->unanswered, request)) {
+        if (link->state != LINK_ASKED)
+            link->state = LINK_GIVEN_UP;
         return;
-    if ((!is_repeat && link->neighbour->has_spoken) || link->state == LINK_IDLE ||
-        !link->wall_asked_ns)
+    }
+    bool goes_on =
+        link->state == LINK_ASKED || (request == link->request && link->state != LINK_IDLE);
+    if (!goes_on)
         link->wall_asked_ns = wall_now_ns();
+    link->request = request;
     set_state(link, link->expects_replies ? LINK_ASKED : LINK_LINGERING);
 }
 
@@ -209,13 +224,14 @@ static int64_t linger_ns(const struct link *link)
     return patience_ns / 2000;
 }
 
-/* A blocking pop is owed a reply for ever, or again as soon as it gets one. */
+/* Some writes get no reply, and a blocking pop is owed one again as soon as it gets one. */
 static void give_up(struct link *link, int64_t waited_ns)
 {
     link->state = LINK_GIVEN_UP;
     link->neighbour->is_silent = !link->neighbour->has_spoken;
+    g_hash_table_add(link->neighbour->unanswered, GUINT_TO_POINTER(link->request));
     notes_add(link->neighbours->notes, RECORD_INEXACT, NO_WORKER,
-              "%s kept the worker waiting for %s, after which the clock went on without it",
+              "%s owed a reply for %s, after which the clock went on without it",
               link->neighbour->name, duration_format(waited_ns).text);
 }
 

@@ -7,13 +7,15 @@
 /* A longer gap means that mishap itself was not running: Ctrl-Z, or a pause between runs. */
 #define GAP_MAX (100 * MILLISECOND)
 
-/* As multiples of the patience. */
-#define STALL_MAX                                                                                  \
-    5 /* For a real query, or anything else that takes no CPU time of the worker's.                \
-       */
+/* These two are multiples of the patience. */
+#define STALL_MAX 5 /* For a real query, or anything else that takes no CPU time. */
 #define REAL_RATE_MAX                                                                              \
-    10 /* After this the rate doubles with each patience, or a loop would last.                    \
+    10 /* Then the rate doubles with each patience, or a loop would last hours.                    \
         */
+
+/* A program that reads the clock this often, and this far apart, may be waiting for it to move. */
+#define GLANCES_OF_A_WATCHER 3
+#define GLANCE_GAP (50 * MILLISECOND)
 
 bool pace_is_settled(struct pace *pace)
 {
@@ -23,31 +25,81 @@ bool pace_is_settled(struct pace *pace)
 
 bool pace_jump(struct pace *pace)
 {
-    pace->cpu_ns = pace->stalled_ns = pace->wall_seen_ns = 0;
+    pace->wall_seen_ns = 0;
     tracer_count_nap(pace->tracer);
     return traffic_move_clock(pace->traffic);
 }
 
-/* Above real rate it stops at each timer, so that whoever wakes has a moment to act. */
-static void follow(struct pace *pace, int64_t elapsed_ns, double rate)
+/* Setting a timer counts as a glance, and cancels the debt, which must not be charged to it. */
+static bool is_clock_watched(struct pace *pace)
+{
+    struct delay *delay = &pace->delay;
+    uint32_t reads = tracer_clock_reads(pace->tracer);
+    int64_t next_ns = vclock_next_ns(pace->world->clock);
+    if (next_ns != delay->next_ns)
+        delay->owed_ns = 0;
+    if ((reads != delay->reads || next_ns != delay->next_ns) &&
+        pace->wall_seen_ns - delay->wall_glance_ns >= GLANCE_GAP) {
+        delay->glances++;
+        delay->wall_glance_ns = pace->wall_seen_ns;
+    }
+    delay->reads = reads;
+    delay->next_ns = next_ns;
+    return delay->glances > GLANCES_OF_A_WATCHER; /* The first stands for all earlier ones. */
+}
+
+/*
+ * Time is only owed until it would make a difference, so work that ends before any timer is due
+ * still takes none. True if the clock moved.
+ */
+static bool follow(struct pace *pace, int64_t elapsed_ns, double rate)
 {
     struct vclock *clock = pace->world->clock;
-    double room_ns = vclock_next_ns(clock) - vclock_now_ns(clock);
     traffic_release(pace->traffic);
-    vclock_advance(clock, MAX(elapsed_ns, MIN(MIN(room_ns, HOUR), elapsed_ns * rate)));
+    int64_t room_ns = vclock_next_ns(clock) - vclock_now_ns(clock);
+    bool is_watched = is_clock_watched(pace);
+    pace->delay.owed_ns += MIN(elapsed_ns * rate, HOUR);
+    if (!is_watched && pace->delay.owed_ns < room_ns)
+        return false;
+    /* Above real rate it stops at each timer, so that whoever wakes has a moment to act. */
+    vclock_advance(clock, MIN(pace->delay.owed_ns, MAX(room_ns, elapsed_ns)));
+    pace->delay.owed_ns = 0;
+    return true;
+}
+
+static void admit(struct pace *pace, const char *who, const char *what, int patiences)
+{
+    notes_add(pace->notes, RECORD_INEXACT, NO_WORKER, "%s %s for over %s (see --patience)", who,
+              what, duration_format(patiences * pace->patience_ns).text);
 }
 
 static void follow_computation(struct pace *pace, int64_t elapsed_ns)
 {
-    double excess = (double)pace->cpu_ns / pace->patience_ns - REAL_RATE_MAX;
-    notes_add(pace->notes, RECORD_INEXACT, NO_WORKER,
-              "the worker used %s of CPU time without waiting for anything (see --patience)",
-              duration_format(pace->patience_ns).text);
+    double excess = (double)pace->delay.cpu_ns / pace->patience_ns - REAL_RATE_MAX;
+    if (!follow(pace, elapsed_ns, exp2(MAX(excess, 0))))
+        return;
+    admit(pace, "the worker", "used the CPU without a wait", 1);
     if (excess > 0)
-        notes_add(pace->notes, RECORD_INEXACT, NO_WORKER,
-                  "the worker still had not waited after %s, so the clock sped up",
-                  duration_format(REAL_RATE_MAX * pace->patience_ns).text);
-    follow(pace, elapsed_ns, excess > 0 ? exp2(excess) : 1);
+        admit(pace, "the clock", "sped up, as the worker had not waited", REAL_RATE_MAX);
+}
+
+static void watch(struct pace *pace, int64_t elapsed_ns, int64_t cpu_ns)
+{
+    struct delay *delay = &pace->delay;
+    bool in_flight = world_is_busy(pace->world);
+    const char *neighbour = neighbours_awaited(pace->neighbours);
+    delay->cpu_ns += cpu_ns;
+    delay->stalled_ns = in_flight || neighbour || cpu_ns == 0 ? delay->stalled_ns + elapsed_ns : 0;
+
+    if (neighbour && !in_flight) {
+        if (delay->stalled_ns > pace->patience_ns && follow(pace, elapsed_ns, 1))
+            admit(pace, neighbour, "kept the worker waiting", 1);
+    } else if (delay->stalled_ns > STALL_MAX * pace->patience_ns) {
+        if (follow(pace, elapsed_ns, 1))
+            admit(pace, in_flight ? "a query or request" : "the worker", "was held up", STALL_MAX);
+    } else if (!in_flight && delay->cpu_ns > pace->patience_ns) {
+        follow_computation(pace, elapsed_ns);
+    }
 }
 
 void pace_keep_watch(struct pace *pace)
@@ -58,31 +110,9 @@ void pace_keep_watch(struct pace *pace)
         return;
     bool has_jumped = pace->wall_seen_ns == 0;
     pace->wall_seen_ns = now_ns;
-    int64_t used_ns = tracer_take_cpu_ns(pace->tracer);
-    if (traffic_made_progress(pace->traffic) || has_jumped) {
-        pace->cpu_ns = pace->stalled_ns = 0;
-        return;
-    }
-
-    bool in_flight = world_is_busy(pace->world);
-    const char *neighbour = neighbours_awaited(pace->neighbours);
-    pace->cpu_ns += used_ns;
-    if (in_flight || neighbour || used_ns == 0)
-        pace->stalled_ns += elapsed_ns;
+    int64_t cpu_ns = tracer_take_cpu_ns(pace->tracer);
+    if (traffic_made_progress(pace->traffic) || has_jumped)
+        pace->delay = (struct delay){0};
     else
-        pace->stalled_ns = 0;
-
-    if (pace->stalled_ns > STALL_MAX * pace->patience_ns && !neighbour) {
-        notes_add(pace->notes, RECORD_INEXACT, NO_WORKER, "%s for %s (see --patience)",
-                  in_flight ? "a query or request was under way" : "the worker was held up",
-                  duration_format(STALL_MAX * pace->patience_ns).text);
-        follow(pace, elapsed_ns, 1);
-    } else if (neighbour && pace->stalled_ns > pace->patience_ns) {
-        notes_add(pace->notes, RECORD_INEXACT, NO_WORKER,
-                  "the worker waited %s for %s, which mishap does not run (see --patience)",
-                  duration_format(pace->patience_ns).text, neighbour);
-        follow(pace, elapsed_ns, 1);
-    } else if (pace->cpu_ns > pace->patience_ns && !in_flight && !neighbour) {
-        follow_computation(pace, elapsed_ns);
-    }
+        watch(pace, elapsed_ns, cpu_ns);
 }

@@ -12,10 +12,17 @@ struct pace {
     struct notes *notes;
     int64_t patience_ns;
 
-    /* The rest starts at zero. The sums are since the last jump or sign of progress. */
+    /* The rest starts at zero. */
     int64_t wall_seen_ns;
-    int64_t cpu_ns;     /* Used by the programs. */
-    int64_t stalled_ns; /* Real time spent waiting for something else. */
+    struct delay {          /* Since the last jump or sign of progress. */
+        int64_t cpu_ns;     /* Used by the programs. */
+        int64_t stalled_ns; /* Real time spent waiting for anything else. */
+        int64_t owed_ns;    /* By the clock, which has yet to be moved for it. */
+        int glances;        /* At the clock, by the programs, since it began to owe time. */
+        int64_t wall_glance_ns;
+        uint32_t reads;  /* Of the clock, as last seen. */
+        int64_t next_ns; /* The earliest timer, as last seen. */
+    } delay;
 };
 
 /* True if nothing can happen until the clock moves, but for events that are already waiting. */

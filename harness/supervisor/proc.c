@@ -57,26 +57,20 @@ bool proc_status(pid_t tid, struct proc_status *status)
     return true;
 }
 
-static void add_children(GArray *pids, pid_t parent)
-{
-    g_autofree char *folder = g_strdup_printf("/proc/%d/task", parent);
-    g_autoptr(GDir) threads = g_dir_open(folder, 0, NULL);
-    for (const char *thread; threads && (thread = g_dir_read_name(threads));) {
-        g_autofree char *path = g_build_filename(folder, thread, "children", NULL);
-        g_autofree char *text = NULL;
-        if (!g_file_get_contents(path, &text, NULL, NULL))
-            continue;
-        char *rest = text;
-        for (pid_t child; (child = g_ascii_strtoll(rest, &rest, 10)) > 0;)
-            g_array_append_val(pids, child);
-    }
-}
-
 GArray *proc_descendants(pid_t root)
 {
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct proc_status));
+    g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        struct proc_status status;
+        if (g_ascii_isdigit(*name) && proc_status(g_ascii_strtoll(name, NULL, 10), &status))
+            g_array_append_val(all, status);
+    }
     GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    add_children(pids, root);
+    g_array_append_val(pids, root);
     for (guint i = 0; i < pids->len; i++)
-        add_children(pids, g_array_index(pids, pid_t, i));
-    return pids;
+        for (guint j = 0; j < all->len; j++)
+            if (g_array_index(all, struct proc_status, j).parent == g_array_index(pids, pid_t, i))
+                g_array_append_val(pids, g_array_index(all, struct proc_status, j).process);
+    return g_array_remove_index(pids, 0);
 }

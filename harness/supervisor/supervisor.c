@@ -24,6 +24,7 @@ struct job {
     int worker;
     pid_t pid; /* Of its first process, or with the real clock of its keeper. */
     int wait_status;
+    bool was_signalled;
     struct event *output;
     struct listener *listener;
 };
@@ -95,6 +96,8 @@ static void on_child(void *context, pid_t pid, int wait_status)
             job->pid = 0;
             job->wait_status = wait_status;
             ended = job->worker;
+            if (wait_status != 0 && !job->was_signalled)
+                supervisor_signal(supervisor, job->worker, SIGKILL);
         }
     }
     if (supervisor->pace.tracer)
@@ -270,10 +273,13 @@ bool supervisor_spawn(struct supervisor *supervisor, int worker, const struct pr
 
 void supervisor_signal(struct supervisor *supervisor, int worker, int signal_number)
 {
-    const struct job *job = find_job(supervisor, worker);
-    if (job && supervisor->pace.tracer)
+    struct job *job = find_job(supervisor, worker);
+    if (!job)
+        return;
+    job->was_signalled = true;
+    if (supervisor->pace.tracer)
         tracer_signal(supervisor->pace.tracer, worker, signal_number);
-    else if (job && job->pid)
+    else if (job->pid)
         keeper_signal(job->pid, signal_number);
 }
 

@@ -25,7 +25,10 @@ struct supervisor_config {
     /* Standard output and error, as they come. */
     void (*output)(void *context, int worker, const char *bytes, size_t size);
 
-    /* The program and all that it started are gone, and its output is delivered. */
+    /*
+     * The program and all that it started are gone, and its output is delivered. The status is that
+     * of its first process. If that fails without having been signalled, the rest are killed.
+     */
     void (*exited)(void *context, int worker, int wait_status);
     void *context;
 };

@@ -15,8 +15,9 @@ struct tracing {
     struct vdso *vdso;
     struct timers *timers;
     struct sockets *sockets;
-    uint64_t naps; /* How many times every thread was found asleep. */
-    GError *error; /* The first reason why a program cannot be kept on the clock. */
+    uint64_t naps;        /* How many times every thread was found asleep. */
+    uint32_t clock_calls; /* Reads of a clock that were system calls. */
+    GError *error;        /* The first reason why a program cannot be kept on the clock. */
 };
 
 struct process {

@@ -316,6 +316,14 @@ int64_t tracer_take_cpu_ns(struct tracer *tracer)
     return used_ns;
 }
 
+uint32_t tracer_clock_reads(const struct tracer *tracer)
+{
+    uint32_t reads = tracer->tracing.clock_calls;
+    for (int clock_id = 0; clock_id < CLOCK_PAGE_CLOCKS; clock_id++)
+        reads += vdso_reads(tracer->tracing.vdso, clock_id);
+    return reads;
+}
+
 bool tracer_check(const struct tracer *tracer, GError **error)
 {
     if (tracer->tracing.error)

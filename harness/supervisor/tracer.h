@@ -32,5 +32,8 @@ void tracer_count_nap(struct tracer *tracer);
 /* The CPU time that the programs have used since this was last called. */
 int64_t tracer_take_cpu_ns(struct tracer *tracer);
 
+/* Changes whenever a program reads a clock. */
+uint32_t tracer_clock_reads(const struct tracer *tracer);
+
 /* False, with an error, once a program has done something that the clock cannot follow. */
 bool tracer_check(const struct tracer *tracer, GError **error);

@@ -200,7 +200,7 @@ bool vdso_refill(struct vdso *vdso)
     return used_up;
 }
 
-uint32_t vdso_raw_reads(const struct vdso *vdso)
+uint32_t vdso_reads(const struct vdso *vdso, int clock_id)
 {
-    return vdso->image->page.reads[CLOCK_MONOTONIC_RAW];
+    return vdso->image->page.reads[clock_id];
 }

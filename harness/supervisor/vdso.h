@@ -25,5 +25,5 @@ int64_t vdso_now_ns(const struct vdso *vdso, int clock_id);
 #define VDSO_READS_PER_CALL 1024
 bool vdso_refill(struct vdso *vdso);
 
-/* How often all programs together have read CLOCK_MONOTONIC_RAW. It wraps around. */
-uint32_t vdso_raw_reads(const struct vdso *vdso);
+/* How often all programs together have read this clock through the vDSO. It wraps around. */
+uint32_t vdso_reads(const struct vdso *vdso, int clock_id);

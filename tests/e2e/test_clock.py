@@ -99,19 +99,19 @@ def test_a_spin_on_a_flag_gets_real_time_and_says_so(tmp_path):
         work(lambda: pay(spin))
     """
     done = play(tmp_path, code, "--patience", "300ms", delays=["100ms..2s"])
-    assert notes(done).count("300ms of CPU time") == 1
+    assert notes(done).count("used the CPU without a wait for over 300ms") == 1
 
 
-def test_a_computation_takes_no_virtual_time(tmp_path):
+def test_a_computation_that_outlasts_the_patience_still_takes_no_time(tmp_path):
     code = """
         def think():
-            end = time.process_time() + 0.3
+            end = time.process_time() + 0.6
             while time.process_time() < end:
                 pass
             time.sleep(0.1)
         work(lambda: pay(think))
     """
-    assert notes(play(tmp_path, code, delays=["100ms"])) == ""
+    assert notes(play(tmp_path, code, "--patience", "300ms", delays=["100ms"])) == ""
 
 
 def test_empty_short_polls_let_time_pass_and_leave_a_handler_exact(tmp_path):
@@ -164,7 +164,7 @@ def test_an_endless_stream_of_new_calls_gets_real_time(tmp_path):
                 cursor.execute("SELECT %s", [count := count + 1])
         work(lambda: pay(write_until_told))
     """
-    assert "CPU time" in notes(play(tmp_path, code, "--patience", "300ms", delays=["50ms..5s"]))
+    assert "used the CPU" in notes(play(tmp_path, code, "--patience", "300ms", delays=["50ms..5s"]))
 
 
 def test_a_slow_query_does_not_trip_a_shorter_timeout(tmp_path):
@@ -212,15 +212,19 @@ def test_a_neighbour_is_waited_for_and_its_idle_connection_is_not(tmp_path):
         assert notes(play(tmp_path, code, delays=["900s"], env=env)) == ""
 
 
-def test_a_neighbour_slower_than_the_patience_gets_real_time(tmp_path):
+def test_a_timeout_on_a_neighbour_that_hangs_fires_in_real_time(tmp_path):
     code = """
         def ask(link=neighbour()):
-            link.sendall(b"0.7\\n")
-            link.recv(1)
+            link.settimeout(0.1)
+            link.sendall(b"\\n")
+            try:
+                link.recv(1)
+            except TimeoutError:
+                link.close()
         work(lambda: pay(ask))
     """
     with line_server() as env:
-        done = play(tmp_path, code, "--patience", "400ms", delays=["0s..2s"], env=env)
+        done = play(tmp_path, code, "--patience", "400ms", delays=["100ms..1s"], env=env)
         assert f"127.0.0.1:{env['PORT']}" in notes(done)
 
 
@@ -236,7 +240,7 @@ def test_a_blocking_pop_does_not_hold_the_clock_for_good(tmp_path, request_line)
         work(lambda: pay(lambda: time.sleep(900)))
     """
     with line_server() as env:
-        done = play(tmp_path, code, "--patience", "200ms", delays=["900s..901s"], env=env)
+        done = play(tmp_path, code, "--patience", "200ms", delays=["900s..902s"], env=env)
         assert "went on without it" in notes(done)
 
 

@@ -125,6 +125,16 @@ static void sigkill_reaches_a_daemon_and_spares_other_workers(void **state)
     assert_int_equal(rig->wait_status[1], 0);
 }
 
+static void a_failure_takes_the_rest_along_and_a_success_does_not(void **state)
+{
+    struct supervised *rig = *state;
+    supervised_shell(rig, 0, "sleep infinity & exit 1");
+    supervised_shell(rig, 1, "(sleep 0.1; echo later) & exit 0");
+    supervised_await(rig, NULL);
+    assert_int_equal(rig->wait_status[0], W_EXITCODE(1, 0));
+    assert_string_equal(rig->output->str, "later\n");
+}
+
 static void freeing_ends_programs_that_keep_forking(void **state)
 {
     supervised_shell(*state, 0, "for i in 1 2 3; do while :; do env true; echo go; done & done");
@@ -199,6 +209,14 @@ static void waits_for_a_disk(void)
     pause();
 }
 
+static void works_for_a_while(void)
+{
+    for (int64_t end_us = g_get_monotonic_time() + 1000; g_get_monotonic_time() < end_us;)
+        for (clock_t end = clock() + CLOCKS_PER_SEC / 100; clock() < end;)
+            continue;
+    puts("done");
+}
+
 static bool never(void *context G_GNUC_UNUSED)
 {
     return false;
@@ -220,8 +238,15 @@ static void an_endless_loop_does_not_stop_the_clock(void **state)
     struct supervised *rig = *state;
     supervised_shell(rig, 0, "while :; do :; done & sleep 7200; echo woke");
     supervised_await(rig, "woke");
-    assert_int_equal(supervised_notes(rig, RECORD_INEXACT, "CPU time"), 1);
+    assert_int_equal(supervised_notes(rig, RECORD_INEXACT, "used the CPU"), 1);
     assert_int_equal(supervised_notes(rig, RECORD_INEXACT, "sped up"), 1);
+}
+
+static void a_loop_that_glances_at_the_clock_sees_it_move(void **state)
+{
+    supervised_self(*state, 0, "works_for_a_while");
+    supervised_await(*state, "done");
+    assert_int_equal(supervised_notes(*state, RECORD_INEXACT, "used the CPU"), 1);
 }
 
 static bool always(void *context G_GNUC_UNUSED)
@@ -238,16 +263,14 @@ static void a_fake_that_stays_busy_gets_real_time(void **state)
     assert_int_equal(supervised_notes(rig, RECORD_INEXACT, "query or request"), 1);
 }
 
+#define IMPATIENT_TEST(test) cmocka_unit_test_setup_teardown(test, start_impatient, stop)
 #define TEST(test) cmocka_unit_test_setup_teardown(test, start, stop)
 
 int main(int argc, char **argv)
 {
     static const struct part parts[] = {
-        PART(has_a_clean_process),
-        PART(finishes_slowly),
-        PART(connects_to_the_fake),
-        PART(waits_for_a_disk),
-        {0},
+        PART(has_a_clean_process), PART(finishes_slowly),   PART(connects_to_the_fake),
+        PART(waits_for_a_disk),    PART(works_for_a_while), {0},
     };
     supervised_run_part(parts, argc, argv);
     signal(SIGPIPE, SIG_IGN);
@@ -258,6 +281,7 @@ int main(int argc, char **argv)
         TEST(a_program_that_cannot_start_says_why),
         TEST(a_worker_finishes_after_its_shell_has_died),
         TEST(sigkill_reaches_a_daemon_and_spares_other_workers),
+        TEST(a_failure_takes_the_rest_along_and_a_success_does_not),
         TEST(freeing_ends_programs_that_keep_forking),
         TEST(a_flood_of_output_leaves_others_their_turn),
         TEST(connections_are_traced_to_their_workers),
@@ -265,10 +289,9 @@ int main(int argc, char **argv)
     const struct CMUnitTest virtual_clock[] = {
         TEST(shell_tools_are_on_the_clock),
         TEST(an_unsupported_wait_is_named),
-        cmocka_unit_test_setup_teardown(an_endless_loop_does_not_stop_the_clock, start_impatient,
-                                        stop),
-        cmocka_unit_test_setup_teardown(a_fake_that_stays_busy_gets_real_time, start_impatient,
-                                        stop),
+        IMPATIENT_TEST(an_endless_loop_does_not_stop_the_clock),
+        IMPATIENT_TEST(a_loop_that_glances_at_the_clock_sees_it_move),
+        IMPATIENT_TEST(a_fake_that_stays_busy_gets_real_time),
     };
     int failures = cmocka_run_group_tests(virtual_clock, NULL, NULL);
     failures += cmocka_run_group_tests_name("virtual clock", either_clock, NULL, NULL);
