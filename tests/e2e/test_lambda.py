@@ -230,10 +230,11 @@ def test_node_loads_an_es_module(tmp_path, name, kind):
         export async function handler(event, context) {
           await setTimeout(2000);
           const left = Math.round(context.getRemainingTimeInMillis() / 100) / 10;
-          console.log(event.Records[0].body, left, context.functionName, typeof require);
+          console.log(event.Records[0].body, left, context.functionName);
+          console.log(typeof require, typeof module);
         }
     """
-    expect = {"deliveries": 1, "output": "a 28 worker undefined"}
+    expect = {"deliveries": 1, "output": ["a 28 worker", "undefined undefined"]}
     run_node(tmp_path, source, name, expect=expect).passed()
 
 

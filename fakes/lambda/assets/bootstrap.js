@@ -102,17 +102,20 @@
       .then((body) => call(route + "response", body), report);
   }
 
+  // `node -e` makes globals of these. A handler that leans on one would fail on Lambda.
+  function removeEvalGlobals() {
+    const leaked = ["require", "exports", "__filename", "__dirname"];
+    for (const name of [...leaked, ...require("node:module").builtinModules]) {
+      if (!["console", "crypto", "process"].includes(name)) delete globalThis[name];
+    }
+    process.execArgv = [];
+  }
+
   async function main() {
+    removeEvalGlobals();
     const handler = await load(env._HANDLER);
     for (;;) await invoke(handler);
   }
-
-  // `node -e` makes globals of these. A handler that leans on one would fail on Lambda.
-  const leaked = ["require", "exports", "__filename", "__dirname"];
-  for (const name of [...leaked, ...require("node:module").builtinModules]) {
-    if (!["console", "crypto", "process"].includes(name)) delete globalThis[name];
-  }
-  process.execArgv = [];
 
   const crash = (error) => report(error).then(() => process.exit(1));
   process.on("uncaughtException", crash);
@@ -120,5 +123,7 @@
 
   // An orderly exit lets NODE_V8_COVERAGE save its data.
   process.on("SIGTERM", () => process.listenerCount("SIGTERM") === 1 && process.exit(0));
-  main().catch(crash);
+
+  // Later, because node sets `module` again when this script ends.
+  setImmediate(() => main().catch(crash));
 })(require);
