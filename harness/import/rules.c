@@ -66,7 +66,7 @@ static char *name_for_host(const char *host)
 static const struct service_spec *find_service(const struct scenario *scenario, const char *text)
 {
     g_autofree char *within = g_strdelimit(g_strdup(text), "-", '_');
-    for (guint i = 0; within && i < scenario->services->len; i++) {
+    for (guint i = 0; i < scenario->services->len; i++) {
         const struct service_spec *service = scenario->services->pdata[i];
         g_autofree char *name = g_strdelimit(g_ascii_strdown(service->name, -1), "-", '_');
         if (strstr(within, name))
@@ -78,7 +78,7 @@ static const struct service_spec *find_service(const struct scenario *scenario, 
 static const char *choose_service(const char *host, struct scenario *scenario, bool has_base,
                                   GString *note)
 {
-    const struct service_spec *known = find_service(scenario, host);
+    const struct service_spec *known = host ? find_service(scenario, host) : NULL;
     if (known)
         return known->name;
 

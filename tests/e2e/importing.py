@@ -30,7 +30,7 @@ class Imported:
 
 
 def imported(*args, **options):
-    done = mishap("import", *args, **options)
+    done = mishap("import", *args, env={"G_DEBUG": "fatal-warnings"}, **options)
     assert done.returncode == 0, done.stderr
     return Imported(done.stdout, done.stderr)
 

@@ -27,6 +27,7 @@ static void check_round_trip(const struct scenario *scenario)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
     if (!is_cheap(data, size))
         return 0;
     g_autoptr(GPtrArray) scenarios = g_ptr_array_new_with_free_func(scenario_free);
