@@ -16,7 +16,7 @@
 #define OUR_VERSION 2 /* Version 1 names the file itself. */
 
 /* The least ELF file that glibc, musl and Go accept as a vDSO. Addresses equal offsets. */
-struct image {
+struct image { // NOLINT(clang-analyzer-optin.performance.Padding): the order is a file format.
     Elf64_Ehdr header;
     Elf64_Phdr segments[2];
     Elf64_Dyn dynamic[10];

@@ -78,6 +78,11 @@ def notes(done):
     return " ".join(done.passed().only.get("notes", []))
 
 
+def test_the_example_in_the_docs_passes(tmp_path):
+    save_examples("clock.md", tmp_path)
+    assert run_file(tmp_path / "nap.yaml", tmp_path).passed().only["virtual_ms"] > 3_600_000
+
+
 def test_a_spin_on_the_clock_is_exact(tmp_path):
     code = """
         def spin():

@@ -38,7 +38,7 @@ static void alarms_ring_and_can_be_cancelled(void)
 static void interval_timers_repeat(void)
 {
     block(SIGALRM);
-    struct itimerval setting = {{2, 0}, {0, 500000}}, now;
+    struct itimerval setting = {{2, 0}, {0, 500000}}, now = {0};
     EXPECT(setitimer(ITIMER_REAL, &setting, NULL) == 0);
     EXPECT(sigwaitinfo(&blocked, NULL) == SIGALRM && took(0.5));
     EXPECT(sigwaitinfo(&blocked, NULL) == SIGALRM && took(2));

@@ -72,7 +72,8 @@ static void asks_for_a_route(void)
 static void looks_up_this_machine(void)
 {
     struct addrinfo *found;
-    getaddrinfo(g_get_host_name(), NULL, NULL, &found);
+    if (getaddrinfo(g_get_host_name(), NULL, NULL, &found) == 0)
+        freeaddrinfo(found);
     char name[NI_MAXHOST];
     const struct addrinfo *to = find_target(SOCK_STREAM);
     EXPECT(getnameinfo(to->ai_addr, to->ai_addrlen, name, sizeof name, NULL, 0, NI_NAMEREQD) != 0);
