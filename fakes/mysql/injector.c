@@ -98,10 +98,6 @@ struct injector *injector_new(struct world *world, struct database *database, ui
     injector->resume = event_new(world->base, -1, 0, on_resume, injector);
     waits_init(injector);
     world_add_probe(world, is_busy, injector);
-
-    /* Others use that server too, and may have emptied its cache of passwords. */
-    if (!injector->server->scratch && !injector->server->mariadb)
-        client_close(database_login(database, NULL));
     return injector;
 }
 

@@ -11,33 +11,42 @@
 
 #define USER_NAME_MAX 64
 
-/* What caching_sha2_password sends before its OK, or in place of it when its cache fails it. */
+/* What caching_sha2_password sends just before its OK. */
 #define FAST_AUTH_SUCCESS "\1\3"
-#define FULL_AUTH_NEEDED "\1\4"
+
+static void reset(struct tunnel *tunnel)
+{
+    struct outcome outcome = {
+        .failed = true, .code = CR_CONN_HOST_ERROR, .message = "Connection refused"};
+    tunnel_finish_call(tunnel, &outcome);
+    wire_reset(tunnel->client);
+    tunnel_close(tunnel);
+}
+
+static void dial(struct tunnel *tunnel)
+{
+    struct injector *injector = tunnel->injector;
+    /* Others use such a server too, and their FLUSH PRIVILEGES empties its cache of passwords. */
+    if (!injector->server->scratch && !injector->server->mariadb)
+        client_close(database_login(injector->database, NULL));
+    int fd = db_server_dial(injector->server);
+    if (fd < 0) {
+        const char *cause = g_strerror(errno);
+        injector_check_server(injector);
+        injector_set_trouble(injector,
+                             g_strdup_printf("cannot reach the database server: %s", cause));
+    }
+    tunnel_connect(tunnel, fd);
+    tunnel->phase = PHASE_SERVER_LOGIN;
+}
 
 static void perform(struct call *call)
 {
     struct tunnel *tunnel = tunnel_of_call(call);
-    struct injector *injector = tunnel->injector;
-    if (call->fail == FAIL_REFUSE) {
-        tunnel_finish_call(tunnel, &(struct outcome){
-                                       .failed = true,
-                                       .code = CR_CONN_HOST_ERROR,
-                                       .message = "Connection refused",
-                                   });
-        wire_reset(tunnel->client);
-        tunnel_close(tunnel);
-    } else {
-        int fd = db_server_dial(injector->server);
-        if (fd < 0) {
-            const char *cause = g_strerror(errno);
-            injector_check_server(injector);
-            injector_set_trouble(injector,
-                                 g_strdup_printf("cannot reach the database server: %s", cause));
-        }
-        tunnel_connect(tunnel, fd);
-        tunnel->phase = PHASE_SERVER_LOGIN;
-    }
+    if (call->fail == FAIL_REFUSE)
+        reset(tunnel);
+    else
+        dial(tunnel);
     tunnel_advance(tunnel);
 }
 
@@ -94,11 +103,6 @@ static void succeed(struct tunnel *tunnel, struct packet ok)
     }
 }
 
-static bool packet_is(struct packet packet, const char *bytes)
-{
-    return packet.size == strlen(bytes) && memcmp(packet.bytes, bytes, packet.size) == 0;
-}
-
 void login_from_server(struct tunnel *tunnel, struct packet packet)
 {
     if (packet_first(packet) == MARKER_ERROR) {
@@ -108,11 +112,8 @@ void login_from_server(struct tunnel *tunnel, struct packet packet)
     } else if (!tunnel->said_hello && !handshake_edit_greeting(packet, &tunnel->greeting)) {
         wire_close(tunnel->backend.wire);
     } else {
-        /* Either the password is wrong, or FLUSH PRIVILEGES has emptied the cache: refill it. */
-        if (packet_is(packet, FULL_AUTH_NEEDED))
-            client_close(database_login(tunnel->injector->database, NULL));
         wire_put(tunnel->client, packet.bytes, packet.size);
-        if (!packet_is(packet, FAST_AUTH_SUCCESS))
+        if (packet.size != 2 || memcmp(packet.bytes, FAST_AUTH_SUCCESS, 2) != 0)
             tunnel->phase = PHASE_CLIENT_LOGIN;
     }
 }

@@ -6,6 +6,13 @@
 #define BEFORE_NAME "RIGHT(CONCAT( "
 #define AFTER_NAME " ,'@%s'),64)"
 
+/*
+ * A wait that the injector times on the virtual clock is stretched, so that the server does not end
+ * it on the real one. No wait stays none, and a year keeps the number in range.
+ */
+#define BEFORE_WAIT "LEAST(1000*( "
+#define AFTER_WAIT " ),31536000)"
+
 bool named_locks_mentioned(const char *text, size_t size)
 {
     const char *end = text + size;
@@ -38,26 +45,59 @@ static const char *end_argument(struct tokens *tokens)
     return NULL;
 }
 
+/* True if the next argument is a number, or a parameter that will be filled in with one. */
+static bool is_plain_wait(struct tokens tokens)
+{
+    struct sql_token token;
+    do
+        token = tokens_next(&tokens);
+    while (token.kind != SQL_TOKEN_END &&
+           (g_ascii_isdigit(*token.text) || sql_token_is(token, ". ?")));
+    return sql_token_is(token, ")");
+}
+
+struct rewrite {
+    GString *out;
+    const char *copied;
+};
+
+/* Puts text round the next argument. False if that has no end. */
+static bool wrap_argument(struct rewrite *rewrite, struct tokens *tokens, const char *before,
+                          const char *after)
+{
+    const char *start = tokens->lexer.at;
+    const char *end = end_argument(tokens);
+    if (!end)
+        return false;
+    rewrite->out = rewrite->out ?: g_string_new(NULL);
+    g_string_append_len(rewrite->out, rewrite->copied, start - rewrite->copied);
+    g_string_append(rewrite->out, before);
+    g_string_append_len(rewrite->out, start, end - start);
+    g_string_append(rewrite->out, after);
+    rewrite->copied = end;
+    return true;
+}
+
 GString *named_locks_localize(const char *text, size_t size, bool plain_backslash,
                               const char *database)
 {
     if (!named_locks_mentioned(text, size))
         return NULL;
     struct tokens tokens = tokens_over(text, size, plain_backslash);
-    GString *local = NULL;
-    const char *copied = text;
-    while (find_call(&tokens, "get_lock release_lock is_free_lock is_used_lock")) {
-        const char *name = tokens.lexer.at;
-        const char *name_end = end_argument(&tokens);
-        if (!name_end)
-            break;
-        local = g_string_append_len(local ?: g_string_new(NULL), copied, name - copied);
-        g_string_append(local, BEFORE_NAME);
-        g_string_append_len(local, name, name_end - name);
-        g_string_append_printf(local, AFTER_NAME, database);
-        copied = name_end;
+    bool timed = sql_token_is(tokens_peek(&tokens), "select do set");
+    g_autofree char *after_name = g_strdup_printf(AFTER_NAME, database);
+    struct rewrite rewrite = {.copied = text};
+    while (find_call(&tokens, "get_lock release_lock is_free_lock is_used_lock") &&
+           wrap_argument(&rewrite, &tokens, BEFORE_NAME, after_name)) {
+        if (*rewrite.copied != ',')
+            continue;
+        if (timed && is_plain_wait(tokens))
+            wrap_argument(&rewrite, &tokens, BEFORE_WAIT, AFTER_WAIT);
+        timed = false;
     }
-    return local ? g_string_append_len(local, copied, text + size - copied) : NULL;
+    return rewrite.out
+               ? g_string_append_len(rewrite.out, rewrite.copied, text + size - rewrite.copied)
+               : NULL;
 }
 
 void named_locks_restore(GString *text, const char *database)
@@ -65,6 +105,8 @@ void named_locks_restore(GString *text, const char *database)
     g_autofree char *after = g_strdup_printf(AFTER_NAME, database);
     g_string_replace(text, BEFORE_NAME, "", 0);
     g_string_replace(text, after, "", 0);
+    g_string_replace(text, BEFORE_WAIT, "", 0);
+    g_string_replace(text, AFTER_WAIT, "", 0);
 }
 
 double named_locks_timeout(const char *text, size_t size, bool plain_backslash, GString **impatient)

@@ -6,7 +6,7 @@
 struct prepared;
 
 struct prepared *prepared_new(struct span text, uint16_t parameters, bool plain_backslash);
-void prepared_free(void *prepared);
+void prepared_free(void *data);
 
 /* Takes note of a COM_STMT_SEND_LONG_DATA. */
 void prepared_add_long_data(struct prepared *prepared, struct packet packet);

@@ -70,7 +70,7 @@ static bool survey(struct adapter *adapter, const struct script_statement *state
         adapter->has_twin |= is_original(adapter, table);
     } else if (tokens_take(&tokens, "use")) {
         g_autofree char *name = token_name(tokens_next(&tokens));
-        if (strcmp(name, adapter->original) != 0)
+        if (g_strcmp0(name, adapter->original) != 0)
             return error_set(error, ERROR_INPUT,
                              "%s:%d: the schema uses two databases, %s and %s. A scenario has one",
                              statement->path, statement->line, adapter->original, name);

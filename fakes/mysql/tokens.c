@@ -21,6 +21,13 @@ static void skip_through(struct sql_lexer *lexer, const char *mark)
         lexer->at++;
 }
 
+/* Version 999999 marks mariadb-dump's note to its own client, which no server runs. */
+static bool opens_version(struct sql_lexer *lexer)
+{
+    struct sql_lexer ahead = *lexer;
+    return !skip(&ahead, "/*M!999999") && (skip(lexer, "/*!") || skip(lexer, "/*M!"));
+}
+
 static bool skip_comment_mark(struct tokens *tokens)
 {
     struct sql_lexer *lexer = &tokens->lexer;
@@ -30,9 +37,7 @@ static bool skip_comment_mark(struct tokens *tokens)
         skip_through(lexer, "\n");
     } else if (tokens->in_version && skip(lexer, "*/")) {
         tokens->in_version = false;
-    } else if (skip(lexer, "/*M!999999")) { /* mariadb-dump's note to its own client. */
-        skip_through(lexer, "*/");
-    } else if (skip(lexer, "/*!") || skip(lexer, "/*M!")) {
+    } else if (opens_version(lexer)) {
         tokens->in_version = true;
         while (lexer->at < lexer->end && g_ascii_isdigit(*lexer->at))
             lexer->at++;

@@ -42,8 +42,9 @@ PLAYS = {
         [1, "?", "SELECT GET_LOCK('job', 30)", "SELECT GET_LOCK('job', 500)"],
     ],
     "the server's own timeout comes first": [
-        [*HOLD, 0.5, "DO SLEEP(2.1)", 0.25, "COMMIT"],
+        [*HOLD, "DO GET_LOCK('a', 0)", 0.5, "DO SLEEP(2.1)", 0.25, "leave"],
         [0.1, "SET innodb_lock_wait_timeout = 1", "?", UPDATE(1)],
+        [0.1, "?", "SELECT GET_LOCK('a', 1)"],
     ],
     "slow query": [["?", "SELECT SLEEP(0.2)"], [1, "?", "SELECT 1"]],
     "now": [["SET @t = NOW(6)", 900.25, "?", "SELECT TIMESTAMPDIFF(MICROSECOND, @t, NOW(6))"]],

@@ -17,7 +17,7 @@ SEEN = {
     "holder leaves": ["b got ok at 20.000", "b got 1 at 20.000"],
     "metadata": ["b got 1205 at 21.000", "c got ok at 100.000"],
     "named": ["b got 0 at 31.000", "b got 1 at 100.000"],
-    "the server's own timeout comes first": ["b got ok at 0.750"],
+    "the server's own timeout comes first": ["b got ok at 0.750", "c got 1 at 0.750"],
     "slow query": ["a got 0 at 0.000", "b got 1 at 1.000"],
     "now": ["a got 900250000 at 900.250"],
 }

@@ -191,6 +191,12 @@ def test_named_locks_of_two_runs_do_not_meet(outside, served):
         assert [sql.value("SELECT GET_LOCK('job', 0)") for sql in clients] == [1, 1, 0]
 
 
+def test_logins_survive_someone_elses_flush_privileges(outside, served):
+    with outside.root() as root:
+        root("FLUSH PRIVILEGES")
+    assert connect(served, ssl={"cipher": "HIGH"}).value("SELECT 1") == 1
+
+
 def test_a_connection_that_the_server_kills_is_closed(outside, served):
     sql = connect(served)
     with outside.root() as root:

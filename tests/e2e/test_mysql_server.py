@@ -168,7 +168,8 @@ def test_a_server_killed_mid_run_is_never_a_pass(temporary, tmp_path, then):
 
 def in_small_folder(folder, megabytes, *args):
     """Runs mishap with a TMPDIR of that size, mounted where only it can see."""
-    script = f'mount -t tmpfs -o size={megabytes}m none "$TMPDIR" && "$@"; s=$?; ls -A "$TMPDIR"; exit $s'
+    script = f'mount -t tmpfs -o size={megabytes}m none "$TMPDIR" || exit 99\n'
+    script += '"$@"; status=$?; ls -A "$TMPDIR"; exit $status'
     command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", MISHAP, *args]
     return subprocess.run(command, env=environment(TMPDIR=folder), capture_output=True, text=True)
 

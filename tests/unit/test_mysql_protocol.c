@@ -12,7 +12,7 @@
 
 #include <cmocka.h>
 
-#define BYTES(literal) literal, sizeof literal - 1
+#define BYTES(literal) (literal), sizeof(literal) - 1
 #define PACKET(literal) ((struct packet){BYTES(literal)})
 #define EXECUTE "\x17\1\0\0\0\0\1\0\0\0"
 
@@ -109,6 +109,7 @@ static void attributes_are_passed_over(G_GNUC_UNUSED void **state)
     struct prepared *prepared = prepared_new(span_of("DO ?"), 1, false);
     g_autoptr(GString) packet = assert_runs(prepared, CAP_QUERY_ATTRIBUTES,
                                             BYTES(EXECUTE "\2\0\1\1\0\0\1\0\2id\5\6"), "DO 5");
+    assert_int_equal(packet->len, 23);
     prepared_free(prepared);
 }
 
