@@ -4,124 +4,97 @@ import json
 import logging
 import os
 import time
+from contextlib import closing
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import boto3
-from botocore.exceptions import BotoCoreError, ClientError
-from sqlalchemy import create_engine, text
-from sqlalchemy.exc import DBAPIError, IntegrityError
+import pymysql
+from pymysql.constants import ER
 
-QUEUE_URL = os.environ["QUEUE_URL"]
-MAX_RETRIES = 4
-CONFLICTS = (1205, 1213)  # Lock wait timeout, deadlock.
+REQUEUE_DELAYS = [120, 240, 480, 900]
+CONFLICT_WAITS = [0.1, 0.2, 0.4]  # The last is a cool-off before giving up.
 
 # boto3 reads AWS_ENDPOINT_URL by itself only from 1.28.
-sqs = boto3.client("sqs", endpoint_url=os.environ.get("AWS_ENDPOINT_URL"))
-engine = create_engine(
-    os.environ["DATABASE_URL"].replace("mysql:", "mysql+pymysql:", 1),
-    connect_args={"read_timeout": 60},  # Longer than the server's 50 s lock wait.
-)
+sqs = boto3.resource("sqs", endpoint_url=os.environ.get("AWS_ENDPOINT_URL"))
+queue = sqs.Queue(os.environ["QUEUE_URL"])
+dlq = sqs.Queue(os.environ["DLQ_URL"])
 
 
-class Rejected(Exception):
-    """Trying again will not help."""
-
-
-class Unavailable(Exception):
-    """The payment service may do better later."""
-
-
-def parse(body: str) -> dict[str, Any]:
+def charge(order: dict[str, Any]) -> int:
+    """The payment service's status, or 504 if it gave none."""
+    body = json.dumps({"order": order["id"], "amount": order["amount"]}).encode()
+    headers = {"Content-Type": "application/json", "Idempotency-Key": order["id"]}
     try:
-        order = json.loads(body)
-        if isinstance(order["id"], str) and isinstance(order["amount"], int):
-            return order
-    except (ValueError, KeyError, TypeError):
-        pass
-    raise Rejected("not an order")
-
-
-def charge(order: dict[str, Any]) -> None:
-    request = Request(
-        os.environ["PAYMENT_URL"] + "/charges",
-        json.dumps({"order": order["id"], "amount": order["amount"]}).encode(),
-        {"Content-Type": "application/json", "Idempotency-Key": order["id"]},
-    )
-    try:
-        urlopen(request, timeout=5).close()
+        with urlopen(Request(os.environ["PAYMENT_URL"] + "/charges", body, headers), timeout=5):
+            return 200
     except HTTPError as error:
-        raise (Unavailable if error.code >= 500 or error.code == 429 else Rejected)(error)
-    except (OSError, HTTPException) as error:
-        raise Unavailable(error)
+        return error.code
+    except (OSError, HTTPException):
+        return 504
 
 
-def record(order: dict[str, Any]) -> None:
-    """A conflict repeats the whole transaction. The last wait is a cool-off before giving up."""
-    for attempt in range(3):
+def connect() -> pymysql.Connection:
+    return pymysql.connect(
+        host=os.environ["MYSQL_HOST"],
+        port=int(os.environ["MYSQL_TCP_PORT"]),
+        user=os.environ["MYSQL_USER"],
+        password=os.environ["MYSQL_PWD"],
+        database=os.environ["MYSQL_DATABASE"],
+        read_timeout=60,  # Longer than the server's 50 s lock wait.
+    )
+
+
+def record(db: pymysql.Connection, order: dict[str, Any]) -> None:
+    """A conflict repeats the whole transaction."""
+    for wait in CONFLICT_WAITS:
         try:
-            with engine.begin() as db:
-                db.execute(text("INSERT INTO orders (id, amount) VALUES (:id, :amount)"), order)
-                db.execute(text("UPDATE totals SET amount = amount + :amount WHERE id = 1"), order)
-            return
-        except IntegrityError:
-            return  # An earlier delivery recorded it.
-        except DBAPIError as error:
-            if error.orig.args[0] not in CONFLICTS:
+            cursor = db.cursor()
+            cursor.execute("INSERT INTO orders (id, amount) VALUES (%(id)s, %(amount)s)", order)
+            cursor.execute("UPDATE totals SET amount = amount + %(amount)s WHERE id = 1", order)
+            return db.commit()
+        except pymysql.Error as error:
+            if error.args[0] == ER.DUP_ENTRY:
+                return  # An earlier delivery recorded it.
+            if error.args[0] not in (ER.LOCK_DEADLOCK, ER.LOCK_WAIT_TIMEOUT):
                 raise
-            time.sleep(0.1 * 2**attempt)
-            if attempt == 2:
-                raise
+            db.rollback()
+            time.sleep(wait)
+    raise pymysql.OperationalError("the conflict did not clear")
 
 
-def dead_letter(body: str, cause: Exception) -> None:
-    logging.error("giving up on %s: %s", body, cause)
-    sqs.send_message(QueueUrl=os.environ["DLQ_URL"], MessageBody=body)
-
-
-def process(body: str) -> None:
+def process(message: dict[str, Any]) -> None:
     """Returns once the message is done with, or is safe in a queue again."""
-    try:
-        order = parse(body)
-        charge(order)
-        record(order)
-    except Rejected as error:
-        dead_letter(body, error)
-    except Unavailable as error:
-        retries = order.get("retry_count", 0)
-        if retries >= MAX_RETRIES:
-            return dead_letter(body, error)
-        sqs.send_message(
-            QueueUrl=QUEUE_URL,
-            MessageBody=json.dumps({**order, "retry_count": retries + 1}),
-            DelaySeconds=min(120 * 2**retries, 900),
-        )
-
-
-def finish(message: dict[str, Any]) -> bool:
-    """False if Lambda must keep the message."""
-    try:
-        process(message["body"])
-        return True
-    except DBAPIError as error:
-        logging.warning("database trouble: %s", error.orig)
-        engine.dispose()  # After a failover the pool's connections lead to a read-only server.
-        sqs.change_message_visibility(
-            QueueUrl=QUEUE_URL, ReceiptHandle=message["receiptHandle"], VisibilityTimeout=120
-        )
-        return False
+    order = json.loads(message["body"])
+    retries = order.get("retry_count", 0)
+    status = charge(order)
+    if status == 200:
+        try:
+            with closing(connect()) as db:
+                record(db, order)
+        except pymysql.Error:
+            queue.Message(message["receiptHandle"]).change_visibility(VisibilityTimeout=120)
+            raise
+    elif (status >= 500 or status == 429) and retries < len(REQUEUE_DELAYS):
+        body = json.dumps({**order, "retry_count": retries + 1})
+        queue.send_message(MessageBody=body, DelaySeconds=REQUEUE_DELAYS[retries])
+    else:
+        logging.error("giving up on %s: status %d", order["id"], status)
+        dlq.send_message(MessageBody=message["body"])
 
 
 def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
+    """Lambda keeps the records that are listed. The queue dead-letters one that always fails."""
     failures = []
     for message in event["Records"]:
         try:
             # Running out of time would fail the whole batch, finished records included.
-            if context.get_remaining_time_in_millis() > 10_000 and finish(message):
-                continue
-        except (BotoCoreError, ClientError) as error:
-            logging.warning("SQS trouble: %s", error)
-        failures.append({"itemIdentifier": message["messageId"]})
+            if context.get_remaining_time_in_millis() < 10_000:
+                raise TimeoutError("no time to start on this record")
+            process(message)
+        except Exception as error:
+            logging.warning("%s failed: %r", message["messageId"], error)
+            failures.append({"itemIdentifier": message["messageId"]})
     return {"batchItemFailures": failures}

@@ -1,9 +1,9 @@
-# Needs boto3, SQLAlchemy and PyMySQL.
+# Needs boto3 and PyMySQL.
 lambda: {runtime: python, handler: app.handler, timeout: 3m}
 schema: schema.sql
 services: [payment]
 queues:
-  main: {dlq: dlq, visibility: 5m}  # Three lock waits take 150 s.
+  main: {dlq: dlq, visibility: 5m, max_receives: 5}  # Three lock waits take 150 s.
 messages:
   - {name: o1, body: {id: o1, amount: 5}}
 
@@ -68,3 +68,12 @@ scenarios:
       deliveries: 2
       restarts: 1
       query: {SELECT amount FROM totals: 5}
+
+  a malformed record is dead-lettered without holding up its batch:
+    messages:
+      - {name: bad, body: not JSON}
+      - {name: o1, body: {id: o1, amount: 5}}
+    expect:
+      deliveries: {bad: 5, o1: 1}
+      dlq: 1
+      rows: {orders: 1}
