@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* An open stat file is three times as fast to read, but the fakes need descriptors too. */
+/* An open file is three times as fast to read, but the fakes need descriptors too. */
 #define KEPT_FD_MAX 512
 
 int64_t quiet_read_cpu_ns(const GQueue *processes)
@@ -21,25 +21,53 @@ int64_t quiet_read_cpu_ns(const GQueue *processes)
     return used_ns;
 }
 
+/* Reads the start of a file in the thread's folder of /proc. *fd is -1, or that file. */
+static ssize_t read_start(const struct task *task, const char *name, int *fd, char *start,
+                          size_t size)
+{
+    if (*fd < 0) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/%d/task/%d/%s", task->process->pid, task->tid, name);
+        *fd = open(path, O_RDONLY | O_CLOEXEC);
+    }
+    ssize_t got = pread(*fd, start, size, 0);
+    if (*fd > KEPT_FD_MAX) {
+        close(*fd);
+        *fd = -1;
+    }
+    return got;
+}
+
+void quiet_forget(struct task *task)
+{
+    if (task->stat_fd >= 0)
+        close(task->stat_fd);
+    if (task->syscall_fd >= 0)
+        close(task->syscall_fd);
+    task->stat_fd = task->syscall_fd = -1;
+}
+
 /* The letter that ps shows, or 0. */
 static char kernel_state(struct task *task)
 {
-    if (task->stat_fd < 0) {
-        char path[64];
-        snprintf(path, sizeof path, "/proc/%d/task/%d/stat", task->process->pid, task->tid);
-        task->stat_fd = open(path, O_RDONLY | O_CLOEXEC);
-    }
     char start[64]; /* "PID (NAME) STATE", where the name may hold anything. */
-    ssize_t size = pread(task->stat_fd, start, sizeof start, 0);
-    if (task->stat_fd > KEPT_FD_MAX) {
-        close(task->stat_fd);
-        task->stat_fd = -1;
-    }
+    ssize_t size = read_start(task, "stat", &task->stat_fd, start, sizeof start);
     const char *name_end = size > 2 ? memrchr(start, ')', size - 2) : NULL;
     return name_end ? name_end[2] : 0;
 }
 
-static bool is_asleep(struct task *task)
+/*
+ * A thread marks itself asleep before it looks for what it awaits, and can be preempted in between:
+ * waitpid reaps a whole child that way. Reading this file waits until the thread has really left
+ * the run queue, and gives "running" if it woke instead.
+ */
+static bool is_off_run_queue(struct task *task)
+{
+    char start;
+    return read_start(task, "syscall", &task->syscall_fd, &start, 1) != 1 || start != 'r';
+}
+
+static bool looks_asleep(struct task *task)
 {
     if (task->state == TASK_WAKING)
         return false;
@@ -52,12 +80,12 @@ static bool is_asleep(struct task *task)
     return state == 'S';
 }
 
-static bool are_asleep(const GQueue *processes)
+static bool all_tasks(const GQueue *processes, bool (*holds)(struct task *task))
 {
     for (const GList *process = processes->head; process; process = process->next) {
         GQueue *tasks = &((struct process *)process->data)->tasks;
         for (GList *each = tasks->head; each; each = each->next) {
-            if (is_asleep(each->data))
+            if (holds(each->data))
                 continue;
             /* It will most likely be awake next time too, so that check ends at once. */
             g_queue_unlink(tasks, each);
@@ -75,7 +103,7 @@ static bool are_asleep(const GQueue *processes)
 bool quiet_check(const GQueue *processes, int64_t *cpu_ns)
 {
     *cpu_ns += quiet_read_cpu_ns(processes);
-    if (!are_asleep(processes))
+    if (!all_tasks(processes, looks_asleep) || !all_tasks(processes, is_off_run_queue))
         return false;
     int64_t used_ns = quiet_read_cpu_ns(processes);
     *cpu_ns += used_ns;

@@ -8,3 +8,6 @@ int64_t quiet_read_cpu_ns(const GQueue *processes);
 
 /* True if at one moment during the call every thread was asleep. Adds as above to *cpu_ns. */
 bool quiet_check(const GQueue *processes, int64_t *cpu_ns);
+
+/* Closes the files that quiet_check keeps open for a task. */
+void quiet_forget(struct task *task);

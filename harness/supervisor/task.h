@@ -45,7 +45,7 @@ struct task {
     pid_t tid;
     uint64_t rank; /* Its place in order of creation, from 1. */
     enum task_state state;
-    int stat_fd; /* /proc/TID/stat if it is kept open, else -1. */
+    int stat_fd, syscall_fd; /* Belong to quiet.c. They start at -1. */
 
     const struct trap *trap;   /* The latest call at which it stopped. */
     struct syscall call;       /* That call, as the program made it. */

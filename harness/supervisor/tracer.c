@@ -103,7 +103,8 @@ static struct process *add_process(struct tracer *tracer, pid_t pid, int worker)
 static struct task *add_task(struct tracer *tracer, struct process *process, pid_t tid)
 {
     struct task *task = g_new(struct task, 1);
-    *task = (struct task){&tracer->tracing, process, tid, ++tracer->created, .stat_fd = -1};
+    *task = (struct task){&tracer->tracing,  process,       tid,
+                          ++tracer->created, .stat_fd = -1, .syscall_fd = -1};
     g_queue_push_tail(&process->tasks, task);
     g_hash_table_insert(tracer->tasks, GINT_TO_POINTER(tid), task);
     return task;
@@ -115,9 +116,7 @@ static void reset_task(struct task *task)
     vtimer_stop(&task->timer);
     g_clear_pointer(&task->wait, g_free);
     task->on_return = NULL;
-    if (task->stat_fd >= 0)
-        close(task->stat_fd);
-    task->stat_fd = -1;
+    quiet_forget(task);
 }
 
 static void remove_task(struct tracer *tracer, struct task *task)
