@@ -2,6 +2,8 @@
 #include "fakes/core/sql.h"
 #include "fakes/core/sql_lexer.h"
 
+#include <stdint.h>
+
 struct sql_pattern {
     GRegex *regex;
     char **pieces; /* Otherwise: what must occur in the normalized statement, in order. */
@@ -117,4 +119,28 @@ bool sql_pattern_matches(const struct sql_pattern *pattern, const char *text, si
         at += length - (length > 0 && at[length - 1] == ' ');
     }
     return true;
+}
+
+/* Counts only words with a space on both sides, so that a piece of a pattern can be given too. */
+guint64 sql_words_mask(const char *words)
+{
+    guint64 mask = 0;
+    guint hash = 0;
+    for (const char *at = words + strcspn(words, " "); *at; at++) {
+        if (*at != ' ') {
+            hash = hash * 31 + (unsigned char)*at;
+        } else if (hash) {
+            mask |= UINT64_C(1) << hash % 61;
+            hash = 0;
+        }
+    }
+    return mask;
+}
+
+guint64 sql_pattern_mask(const struct sql_pattern *pattern)
+{
+    guint64 mask = 0;
+    for (char **piece = pattern->pieces; piece && *piece; piece++)
+        mask |= sql_words_mask(*piece);
+    return mask;
 }

@@ -166,6 +166,11 @@ void vclock_advance(struct vclock *clock, int64_t span_ns)
     set_alarm(clock);
 }
 
+void vclock_catch_up(struct vclock *clock)
+{
+    vclock_advance(clock, MAX(0, g_get_real_time() * 1000 - vclock_unix_ns(clock)));
+}
+
 void vclock_watch(struct vclock *clock, vtimer_fn *changed, void *context)
 {
     clock->changed = changed;

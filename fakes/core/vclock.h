@@ -35,6 +35,9 @@ bool vclock_fire_next(struct vclock *clock);
 /* Moves forward by span_ns, firing each timer on the way at its own time. */
 void vclock_advance(struct vclock *clock, int64_t span_ns);
 
+/* Moves a clock that is behind the real date and time up to it. */
+void vclock_catch_up(struct vclock *clock);
+
 typedef void vtimer_fn(void *context);
 
 /*

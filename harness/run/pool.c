@@ -74,7 +74,8 @@ static G_NORETURN void be_job(struct pool *pool, int socket, pid_t parent)
     exit(0);
 }
 
-static bool start_job(struct pool *pool, struct job *job, GError **error)
+/* The job frees its copy of the task, as it will get the task again over its socket. */
+static bool start_job(struct pool *pool, struct job *job, json_t *task, GError **error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -83,6 +84,7 @@ static bool start_job(struct pool *pool, struct job *job, GError **error)
     fflush(NULL);
     pid_t pid = fork();
     if (pid == 0) {
+        json_decref(task);
         close(ends[0]);
         be_job(pool, ends[1], parent);
     }
@@ -160,7 +162,7 @@ bool pool_submit(struct pool *pool, json_t *task, GError **error)
     struct job *job = pool->jobs;
     while (job->busy)
         job++;
-    if (!job->pid && !start_job(pool, job, error)) {
+    if (!job->pid && !start_job(pool, job, task, error)) {
         json_decref(task);
         return false;
     }

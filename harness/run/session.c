@@ -116,6 +116,8 @@ struct run_session *run_session_new(const struct scenario *setup, struct databas
         return NULL;
     }
     struct world *world = session->stage->world;
+    if (clock->real)
+        vclock_catch_up(world->clock);
     vtimer_init(&session->idle, world->clock, on_idle_for_long, session);
     vtimer_init(&session->limit, world->clock, on_limit, session);
     journal_watch(world->journal, on_record, session);

@@ -100,7 +100,7 @@ struct serving *serving_new(const struct serving_config *config, GError **error)
 
     /* Clients have the real time, so catch up with it: the clock began at a whole second. */
     struct vclock *clock = stage->world->clock;
-    vclock_advance(clock, MAX(0, g_get_real_time() * 1000 - vclock_unix_ns(clock)));
+    vclock_catch_up(clock);
     vclock_set_running(clock, true);
     if (!begin(serving, error))
         g_clear_pointer(&serving, serving_free);
