@@ -143,14 +143,15 @@ void waits_limit(struct task *task, int64_t span_ns, int timeout, task_return_fn
 
 /*
  * Waits as the plan says, until the time that the trap's argument points to. A time that is not
- * valid is left for the kernel to refuse, and a span of zero for it to answer.
+ * valid is left for the kernel to refuse. A span of zero is not: the kernel would really sleep, for
+ * its timer slack, and the clock could jump meanwhile.
  */
 static void wait_until(struct task *task, struct plan *plan, int clock_id, enum time_unit unit)
 {
     struct kernel_time time;
     bool readable = task_read(task, task->call.args[task->trap->arg], &time, sizeof time);
     int64_t ns = readable ? kernel_time_ns(time, unit) : -1;
-    if (ns < 0 || (ns == 0 && clock_id == RELATIVE)) {
+    if (ns < 0) {
         task_pass(task);
         return;
     }

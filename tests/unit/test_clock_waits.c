@@ -259,6 +259,24 @@ static void threads_due_together_wake_in_order_of_creation(void)
     EXPECT(took(1));
 }
 
+static void *sleep_for_ever(void *unused)
+{
+    while (sleep(1) == 0)
+        continue;
+    return unused;
+}
+
+/* The kernel shows a thread as asleep while it reaps a child. */
+static void the_clock_stands_still_while_children_are_reaped(void)
+{
+    pthread_t sleeper;
+    pthread_create(&sleeper, NULL, sleep_for_ever, NULL);
+    for (int i = 0; i < 300; i++) {
+        exit_in_a_child_after(0);
+        EXPECT(wait(NULL) > 0 && took(0));
+    }
+}
+
 static void spin_for(int64_t span_us)
 {
     for (int64_t end_us = g_get_monotonic_time() + span_us; g_get_monotonic_time() <= end_us;)
@@ -318,6 +336,7 @@ int main(int argc, char **argv)
         PART(threads_go_on_after_the_main_thread),
         PART(any_thread_may_exec),
         PART(threads_due_together_wake_in_order_of_creation),
+        PART(the_clock_stands_still_while_children_are_reaped),
         PART(a_spin_on_the_clock_ends_on_time),
         PART(tiny_sleeps_do_not_make_time_crawl),
         PART(timing_the_processor_as_abseil_does_takes_no_time),
