@@ -130,8 +130,7 @@ static void inspect(struct injector *injector)
     injector_set_trouble(injector, db_server_check_room(injector->server));
 }
 
-/* How long ago the oldest and the newest unexplained statements were sent. False if there is none.
- */
+/* The ages of the statements that are not known to be blocked. False if there is none. */
 static bool find_ages(const struct injector *injector, gint64 *oldest_us, gint64 *newest_us)
 {
     gint64 now_us = g_get_monotonic_time();

@@ -1,15 +1,16 @@
-"""sysbench point selects through the injector, beside HAProxy in TCP mode, to the same server."""
+"""sysbench point selects through the injector, beside HAProxy in TCP mode."""
 
 import re
 import socket
 import subprocess
 import tempfile
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from common import cpu_seconds, medians, row
 from databases import MARIADBD, outside_server
-from serving import serving
+from serving import Server, serving
 
 ROUNDS = 5
 SECONDS = 2
@@ -32,51 +33,63 @@ def sysbench(variables: dict[str, str], port: int, *args: str) -> str:
     return subprocess.run([*command, *args], check=True, capture_output=True, text=True).stdout
 
 
-def compare(variables: dict[str, str], proxies: list[tuple[int, int]], threads: int) -> None:
-    """Each proxy is a port and a pid."""
-    costs: dict[int, list[float]] = {port: [] for port, _ in proxies}
+@dataclass
+class Proxy:
+    variables: dict[str, str]
+    port: int
+    pid: int
+    cpu_seconds: float = 0
+    queries: int = 0
 
-    def rate(port: int, pid: int) -> float:
-        before = cpu_seconds(pid)
-        output = sysbench(variables, port, f"--threads={threads}", f"--time={SECONDS}", "run")
+    def rate(self, threads: int) -> float:
+        before = cpu_seconds(self.pid)
+        args = [f"--threads={threads}", f"--time={SECONDS}", "run"]
+        output = sysbench(self.variables, self.port, *args)
         count, per_second = re.findall(r"queries: +(\d+) +\(([\d.]+)", output)[0]
-        costs[port].append((cpu_seconds(pid) - before) / int(count) * 1e6)
+        self.cpu_seconds += cpu_seconds(self.pid) - before
+        self.queries += int(count)
         return float(per_second)
 
-    ours, theirs = medians(ROUNDS, *(partial(rate, *proxy) for proxy in proxies))
-    our_cost, their_cost = (sum(samples) / ROUNDS for samples in costs.values())
-    row(
-        f"sysbench point selects through 20 rules, {threads} at a time",
-        f"{ours:,.0f} a second, {our_cost:.1f} us of CPU each",
-        f"HAProxy {theirs:,.0f} a second, {their_cost:.1f} us",
-        "at least as fast",
-        ours >= theirs,
+    def describe(self, rate: float) -> str:
+        return f"{rate:,.0f} a second, {self.cpu_seconds / self.queries * 1e6:.1f} us of CPU each"
+
+
+def injector(served: Server) -> Proxy:
+    served.faults(
+        *({"sql": f"UPDATE sbtest{n} SET k", "fail": "deadlock"} for n in range(10)),
+        *({"sql": f"SELECT * FROM orders{n} WHERE", "fail": "lock_wait"} for n in range(10)),
     )
+    proxy = Proxy(served.variables, int(served.variables["MYSQL_TCP_PORT"]), served.pid)
+    sysbench(proxy.variables, proxy.port, "prepare")
+    return proxy
+
+
+def compare(ours: dict[str, Proxy], haproxy: Proxy, threads: int) -> None:
+    proxies = [replace(proxy) for proxy in [haproxy, *ours.values()]]
+    peer, *rates = medians(ROUNDS, *(partial(proxy.rate, threads) for proxy in proxies))
+    for name, proxy, rate in zip(ours, proxies[1:], rates):
+        work = f"sysbench point selects past 20 rules, {threads} at a time, {name}"
+        beside = "HAProxy " + proxies[0].describe(peer)
+        row(work, proxy.describe(rate), beside, "at least as fast", rate >= peer)
 
 
 def main(folder: Path) -> None:
     with (
         outside_server(MARIADBD, folder) as outside,
-        serving("--mysql-url", outside.url) as served,
+        serving() as private,
+        serving("--mysql-url", outside.url) as attached,
         socket.create_server(("127.0.0.1", 0)) as listener,
     ):
-        served.faults(
-            *({"sql": f"UPDATE sbtest{n} SET k", "fail": "deadlock"} for n in range(10)),
-            *({"sql": f"SELECT * FROM orders{n} WHERE", "fail": "lock_wait"} for n in range(10)),
-        )
-        sysbench(served.variables, outside.port, "prepare")
+        ours = {"private server": injector(private), "HAProxy's server": injector(attached)}
         (folder / "haproxy.cfg").write_text(HAPROXY.format(fd=listener.fileno(), port=outside.port))
         command = ["/usr/sbin/haproxy", "-db", "-f", str(folder / "haproxy.cfg")]
-        with subprocess.Popen(command, pass_fds=[listener.fileno()]) as haproxy:
-            proxies = [
-                (int(served.variables["MYSQL_TCP_PORT"]), served.pid),
-                (listener.getsockname()[1], haproxy.pid),
-            ]
+        with subprocess.Popen(command, pass_fds=[listener.fileno()]) as process:
+            haproxy = Proxy(attached.variables, listener.getsockname()[1], process.pid)
             try:
                 for threads in 1, 8:
-                    compare(served.variables, proxies, threads)
+                    compare(ours, haproxy, threads)
             finally:
-                haproxy.terminate()
+                process.terminate()
 
 
 if __name__ == "__main__":

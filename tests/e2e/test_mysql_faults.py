@@ -162,6 +162,23 @@ def test_error_text_has_its_blanks_filled(served, sql, code, on_mariadb, on_orac
     assert sql.receive().startswith(struct.pack("<BH", 0xFF, code) + b"#" + expected.encode())
 
 
+def test_the_journal_says_what_took_effect(served, sql):
+    fail(served, "DELETE", "lock_wait", wait="0s")
+    fail(served, "COMMIT", "lost_reply")
+    sql("SET autocommit = 0")
+    sql.error("INSERT INTO totals VALUES (1, 0, '')")
+    sql("UPDATE totals SET sum = 1")
+    sql.error("DELETE FROM totals")
+    sql.error("COMMIT")
+    keys = ["applied", "in_transaction", "count", "code", "dropped"]
+    assert [[event.get(key) for key in keys] for event in served.journal("reply")[-4:]] == [
+        [False, True, 0, 1062, False],
+        [True, True, 3, None, False],
+        [False, True, 0, 1205, False],
+        [True, False, 0, None, True],
+    ]
+
+
 def test_shutdown_error_closes_the_connection(served, sql):
     fail(served, "UPDATE totals", 1053)
     assert sql.error(UPDATE) == (1053, "Server shutdown in progress")
