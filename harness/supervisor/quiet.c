@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* An open file is three times as fast to read, but the fakes need descriptors too. */
@@ -56,15 +57,30 @@ static char kernel_state(struct task *task)
     return name_end ? name_end[2] : 0;
 }
 
+/* A wait for a disk has a state of its own. One for FUSE, as in a VM's shared folder, has not. */
+static bool awaits_file_system(const struct task *task)
+{
+    char place[64] = "";
+    int fd = -1;
+    read_start(task, "wchan", &fd, place, sizeof place - 1);
+    if (fd >= 0)
+        close(fd);
+    return strstr(place, "fuse") || g_str_has_prefix(place, "request_wait_answer");
+}
+
 /*
  * A thread marks itself asleep before it looks for what it awaits, and can be preempted in between:
- * waitpid reaps a whole child that way. Reading this file waits until the thread has really left
+ * waitpid reaps a whole child that way. Reading `syscall` waits until the thread has really left
  * the run queue, and gives "running" if it woke instead.
  */
-static bool is_off_run_queue(struct task *task)
+static bool is_asleep(struct task *task)
 {
-    char start;
-    return read_start(task, "syscall", &task->syscall_fd, &start, 1) != 1 || start != 'r';
+    char call[8] = "";
+    read_start(task, "syscall", &task->syscall_fd, call, sizeof call - 1);
+    if (g_str_equal(call, "running"))
+        return false;
+    long number = strtol(call, NULL, 10);
+    return number == SYS_futex || number == SYS_ppoll || !awaits_file_system(task);
 }
 
 static bool looks_asleep(struct task *task)
@@ -103,7 +119,7 @@ static bool all_tasks(const GQueue *processes, bool (*holds)(struct task *task))
 bool quiet_check(const GQueue *processes, int64_t *cpu_ns)
 {
     *cpu_ns += quiet_read_cpu_ns(processes);
-    if (!all_tasks(processes, looks_asleep) || !all_tasks(processes, is_off_run_queue))
+    if (!all_tasks(processes, looks_asleep) || !all_tasks(processes, is_asleep))
         return false;
     int64_t used_ns = quiet_read_cpu_ns(processes);
     *cpu_ns += used_ns;
