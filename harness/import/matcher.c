@@ -9,14 +9,14 @@ struct matcher {
     GRegex *next_lines[MAX_ROWS];
 };
 
-static GRegex *compile(const char *pattern)
+/* Compiles on first use: a log calls on only a few of the rows. */
+static const GRegex *compiled(GRegex **regex, const char *pattern)
 {
-    if (!pattern)
-        return NULL;
     GError *error = NULL;
-    GRegex *regex = g_regex_new(pattern, G_REGEX_RAW, 0, &error);
+    if (pattern && !*regex)
+        *regex = g_regex_new(pattern, G_REGEX_RAW, 0, &error);
     g_assert_no_error(error);
-    return regex;
+    return *regex;
 }
 
 struct matcher *matcher_new(void)
@@ -28,8 +28,6 @@ struct matcher *matcher_new(void)
         const struct recogniser *row = &recognisers[i];
         for (size_t j = 0; j < MAX_NEEDLES && row->needles[j]; j++)
             needles_add(matcher->needles, row->needles[j], MARK(i));
-        matcher->regexes[i] = compile(row->regex);
-        matcher->next_lines[i] = compile(row->next_line);
         if (row->next_line || row->clue == CLUE_THREAD)
             matcher->long_rows |= MARK(i);
     }
@@ -101,21 +99,20 @@ static bool run(const GRegex *regex, const struct recogniser *row, const char *l
     return true;
 }
 
-bool matcher_next(const struct matcher *matcher, marks *candidates, const char *line,
-                  struct match *match)
+bool matcher_next(struct matcher *matcher, marks *candidates, const char *line, struct match *match)
 {
     while (*candidates) {
         uint64_t low = (uint64_t)*candidates;
         int i = low ? __builtin_ctzll(low) : 64 + __builtin_ctzll((uint64_t)(*candidates >> 64));
         *candidates &= ~MARK(i);
-        if (run(matcher->regexes[i], &recognisers[i], line, match))
+        if (run(compiled(&matcher->regexes[i], recognisers[i].regex), &recognisers[i], line, match))
             return true;
     }
     return false;
 }
 
-bool matcher_continue(const struct matcher *matcher, const struct recogniser *row, const char *line,
+bool matcher_continue(struct matcher *matcher, const struct recogniser *row, const char *line,
                       struct match *match)
 {
-    return run(matcher->next_lines[row - recognisers], row, line, match);
+    return run(compiled(&matcher->next_lines[row - recognisers], row->next_line), row, line, match);
 }

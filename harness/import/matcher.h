@@ -28,9 +28,9 @@ struct match {
 void match_clear(struct match *match);
 
 /* Tries the first of the candidates, and takes it from them; and so on until one matches. */
-bool matcher_next(const struct matcher *matcher, marks *candidates, const char *line,
+bool matcher_next(struct matcher *matcher, marks *candidates, const char *line,
                   struct match *match);
 
 /* Tries a row's `next_line`. */
-bool matcher_continue(const struct matcher *matcher, const struct recogniser *row, const char *line,
+bool matcher_continue(struct matcher *matcher, const struct recogniser *row, const char *line,
                       struct match *match);

@@ -44,7 +44,7 @@ struct in_hand {
 };
 
 struct traces {
-    const struct matcher *matcher;
+    struct matcher *matcher;
     struct incident *incident;
     struct innodb *innodb;
     struct place here;
@@ -61,7 +61,7 @@ struct traces {
     size_t margin;
 };
 
-struct traces *traces_new(const struct matcher *matcher, struct incident *incident)
+struct traces *traces_new(struct matcher *matcher, struct incident *incident)
 {
     struct traces *traces = g_new0(struct traces, 1);
     traces->matcher = matcher;

@@ -43,10 +43,20 @@ static void needles_are_found_at_any_offset_and_in_any_case(void **state G_GNUC_
     matcher_free(matcher);
 }
 
+static void every_regex_compiles_and_wants_more_than_an_empty_line(void **state G_GNUC_UNUSED)
+{
+    struct matcher *matcher = matcher_new();
+    marks all = MARK(recogniser_count) - 1;
+    for (struct match match; matcher_next(matcher, &all, "", &match); match_clear(&match))
+        assert_true(!match.row->regex || strstr(match.row->regex, "^(?!"));
+    matcher_free(matcher);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(needles_are_found_at_any_offset_and_in_any_case),
+        cmocka_unit_test(every_regex_compiles_and_wants_more_than_an_empty_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
