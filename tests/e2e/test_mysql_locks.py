@@ -70,3 +70,9 @@ def test_actions_hold_locks_against_the_worker(mysqld, tmp_path):
 def test_the_example_in_the_docs(tmp_path):
     save_examples("mysql.md", tmp_path)
     run_file(tmp_path / "held-lock.yaml", tmp_path).passed()
+
+
+def test_a_result_that_is_half_read_neither_stops_the_clock_nor_times_out(tmp_path):
+    worker = f"python3 {ROOT}/tests/e2e/streamer.py"
+    scenarios = {"stream": {"worker": worker, "expect": {"output": "3000 rows in 30.000s"}}}
+    run(with_schema(tmp_path, scenarios), tmp_path).passed()
