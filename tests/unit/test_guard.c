@@ -25,7 +25,7 @@ static struct addrinfo *find_target(int type)
 {
     static struct addrinfo *found;
     struct addrinfo hints = {.ai_socktype = type};
-    if (getaddrinfo(g_getenv("TARGET"), PORT, &hints, &found) == 0)
+    if (found || getaddrinfo(g_getenv("TARGET"), PORT, &hints, &found) == 0)
         return found;
     puts("no such host");
     exit(0);
