@@ -11,8 +11,8 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import boto3
-import pymysql
-from pymysql.constants import ER
+import pymysql  # type: ignore[import]
+from pymysql.constants import ER  # type: ignore[import]
 
 REQUEUE_DELAYS = [120, 240, 480, 900]
 CONFLICT_WAITS = [0.1, 0.2, 0.4]  # The last is a cool-off before giving up.
