@@ -351,6 +351,12 @@ bool trace_is_workers(const struct trace *trace, const struct step *step)
            step->request->worker < trace->scenario->workers;
 }
 
+size_t trace_first_delivery(const struct trace *trace)
+{
+    return trace->deliveries->len ? ((struct delivery *)trace->deliveries->pdata[0])->record
+                                  : SIZE_MAX;
+}
+
 struct duration_text trace_time(const struct trace *trace, size_t index)
 {
     return duration_format(trace_record(trace, index)->at_ns - trace->trial->origin_ns);

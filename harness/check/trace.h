@@ -107,6 +107,9 @@ struct item *trace_subject(const struct trace *trace, size_t index);
 /* Whether a worker made the call during the scenario: not an action, and not while stopping. */
 bool trace_is_workers(const struct trace *trace, const struct step *step);
 
+/* The record at which a worker was first given a message, or SIZE_MAX. */
+size_t trace_first_delivery(const struct trace *trace);
+
 /* When a record was written, as users read it: "0s", "120s". */
 struct duration_text trace_time(const struct trace *trace, size_t index);
 

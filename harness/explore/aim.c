@@ -12,8 +12,18 @@ struct reach {
     bool hits;      /* The rule's selector matches the step. */
     bool exclusive; /* It matches no call of another place. */
     int64_t skip;
-    bool skips_start_up;
+    enum freshness needs;
 };
+
+/* A worker makes some calls only as it starts, and others only for its first message. */
+static enum freshness needed_for(const struct trace *trace, const struct step *step)
+{
+    if (place_is_sqs(step->place, "ReceiveMessage"))
+        return FRESHNESS_USED;
+    if (step->record < trace_first_delivery(trace))
+        return FRESHNESS_NEW;
+    return place_is_plumbing(step->place) ? FRESHNESS_UNUSED : FRESHNESS_USED;
+}
 
 static struct reach measure(const struct trace *trace, const struct step *target,
                             const struct fault_rule *rule)
@@ -31,11 +41,11 @@ static struct reach measure(const struct trace *trace, const struct step *target
         reach.exclusive &= step->place == target->place;
         bool unfit = place_is_sqs(step->place, "ReceiveMessage") &&
                      aim_needs_messages(rule->fail) && step->outcome->count == 0;
-        if (step->record >= target->record || step->rule || unfit)
+        if (step->record > target->record || step->rule || unfit)
             continue;
-        reach.skip++;
-        reach.skips_start_up |= !disturbed && !place_is_sqs(step->place, "ReceiveMessage") &&
-                                (!step->delivery || place_is_plumbing(step->place));
+        reach.skip += step != target;
+        if (!disturbed)
+            reach.needs = MAX(reach.needs, needed_for(trace, step));
     }
     faults_free(matcher);
     return reach;
@@ -104,5 +114,5 @@ struct aim aim_at(const struct trace *trace, const struct step *step, struct haz
     narrow(trace, step, rule);
     struct reach reach = measure(trace, step, rule);
     rule->skip = reach.skip;
-    return (struct aim){rule, reach.skips_start_up};
+    return (struct aim){rule, reach.needs};
 }

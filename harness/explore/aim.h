@@ -1,11 +1,11 @@
 /* Writing the rule that hits one call of a trace, in a form that people can read and keep. */
 #pragma once
 
-#include "harness/check/trace.h"
+#include "harness/run/session.h"
 
 struct aim {
     struct fault_rule *rule; /* Fires once. It goes after the trace's own rules. */
-    bool skips_start_up;     /* Its `skip` counts calls that a kept worker would not make. */
+    enum freshness needs;    /* For the worker to make that call, and those that `skip` counts. */
 };
 
 /* The caller frees the rule. */

@@ -84,7 +84,8 @@ static void forgive_waiting(struct verdict *verdict)
 static bool run_once(struct attempt *attempt, enum worker_use use, GError **error)
 {
     verdict_clear(&attempt->verdict);
-    attempt->kept_worker = use == WORKERS_REUSE && runner_has_kept_workers(attempt->runner);
+    attempt->kept_worker =
+        use == WORKERS_REUSE && runner_freshness(attempt->runner) != FRESHNESS_NEW;
     return runner_run(attempt->runner, &attempt->scenario, use, &attempt->verdict, error);
 }
 
@@ -118,8 +119,9 @@ bool attempt_judge(struct attempt *attempt, const json_t *placement, bool restar
 {
     if (restart)
         return attempt_run(attempt, WORKERS_FRESH, error);
-    bool cold = json_is_true(json_object_get(placement, "cold"));
-    if (!attempt_run(attempt, cold ? WORKERS_LEAVE : WORKERS_REUSE, error))
+    bool fit = runner_freshness(attempt->runner) >=
+               json_integer_value(json_object_get(placement, "needs"));
+    if (!attempt_run(attempt, fit ? WORKERS_REUSE : WORKERS_LEAVE, error))
         return false;
     if (attempt->kept_worker && !attempt_failed(attempt) && !went_as_planned(attempt, placement) &&
         !attempt_run(attempt, WORKERS_LEAVE, error))

@@ -29,18 +29,12 @@ struct sightings {
     bool delivery_chosen;
 };
 
-static size_t first_delivery_record(const struct trace *trace)
-{
-    return trace->deliveries->len ? ((struct delivery *)trace->deliveries->pdata[0])->record
-                                  : SIZE_MAX;
-}
-
 /* What a kept worker does just as a new one: not its start-up, its pool's doing or idle polls. */
 static bool is_work(const struct trace *trace, const struct step *step)
 {
     bool idle = step->request->target == TARGET_SQS && !step->moved_message && !step->delivery;
     return trace_is_workers(trace, step) &&
-           (step->rule || (step->record > first_delivery_record(trace) &&
+           (step->rule || (step->record > trace_first_delivery(trace) &&
                            !place_is_plumbing(step->place) && !idle));
 }
 
@@ -127,14 +121,11 @@ static void add(struct finder *finder, const struct shot *shot, const struct fau
     json_t *faults = parent ? json_copy(json_object_get(parent, "faults")) : json_array();
     g_autofree char *text = scenario_write_fault(rule);
     json_array_append_new(faults, json_string(text));
-    bool at_start = step->record < first_delivery_record(finder->trace) &&
-                    !place_is_sqs(step->place, "ReceiveMessage");
-    bool cold = json_is_true(json_object_get(parent, "cold")) || shot->aim.skips_start_up ||
-                (!parent && (at_start || place_is_plumbing(step->place)));
-    json_array_append_new(finder->found, json_pack("{ss so ss sI sb si}", "name", name->str,
+    int needs = MAX(json_integer_value(json_object_get(parent, "needs")), shot->aim.needs);
+    json_array_append_new(finder->found, json_pack("{ss so ss sI si si}", "name", name->str,
                                                    "faults", faults, "site", title, "lead_up",
-                                                   placement_lead_up(finder->trace, step), "cold",
-                                                   cold, "rank", rank));
+                                                   placement_lead_up(finder->trace, step), "needs",
+                                                   needs, "rank", rank));
 }
 
 static void add_outage(struct finder *finder, const struct shot *shot, enum rank rank)

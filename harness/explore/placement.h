@@ -5,7 +5,7 @@
  *      "faults": its rules, each as a file would have it,
  *      "site": the label of the place of the last rule,
  *      "lead_up": placement_lead_up of the call that the last rule is aimed at,
- *      "cold": true if only a worker that has just started makes that call,
+ *      "needs": the least enum freshness with which a worker makes the same calls,
  *      "rank": enum rank}
  */
 #pragma once

@@ -42,10 +42,19 @@ static int by_index(const void *a, const void *b)
                            number_in(*(json_t *const *)b, "index"));
 }
 
+static bool wants_unused(const json_t *placement)
+{
+    return number_in(placement, "needs") == FRESHNESS_UNUSED;
+}
+
+/* Those that want an unused worker go last in their rank, and are called forward when there is one.
+ */
 static int by_rank(const void *a, const void *b)
 {
     int order = compare_numbers(number_in(*(json_t *const *)a, "rank"),
                                 number_in(*(json_t *const *)b, "rank"));
+    if (order == 0)
+        order = wants_unused(*(json_t *const *)a) - wants_unused(*(json_t *const *)b);
     return order ? order : by_index(a, b);
 }
 
@@ -81,6 +90,22 @@ static json_t *task_for(const struct sweeper *sweeper, enum task_kind kind, json
                      kind == TASK_EXPAND ? sweeper->known : NULL, "deadline_us", stop_us);
 }
 
+/* A restart often leaves an unused worker, which saves the next such placement a start of its own.
+ */
+static void call_forward(json_t *placements, size_t next)
+{
+    for (size_t i = next; i < json_array_size(placements); i++) {
+        json_t *placement = json_array_get(placements, i);
+        if (number_in(placement, "rank") != number_in(json_array_get(placements, next), "rank"))
+            return;
+        if (wants_unused(placement)) {
+            json_array_insert(placements, next, placement);
+            json_array_remove(placements, i + 1);
+            return;
+        }
+    }
+}
+
 /* Has the jobs do one kind of task for each placement. */
 static bool farm_out(struct sweeper *sweeper, enum task_kind kind, json_t *placements,
                      answer_fn *take, GError **error)
@@ -101,6 +126,8 @@ static bool farm_out(struct sweeper *sweeper, enum task_kind kind, json_t *place
             return true;
         if (!take(sweeper, answer, error))
             return false;
+        if (number_in(answer, "freshness") == FRESHNESS_UNUSED)
+            call_forward(placements, next);
     }
 }
 

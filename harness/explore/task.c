@@ -86,6 +86,7 @@ static bool carry_out(const struct task_context *context, struct attempt *attemp
         describe_finding(attempt, context->out, answer);
         break;
     }
+    json_object_set_new(answer, "freshness", json_integer(runner_freshness(attempt->runner)));
     json_object_set_new(answer, "result", result_to_json(attempt->verdict.result));
     return true;
 }

@@ -1,6 +1,7 @@
 /*
  * What the sweep asks of its jobs. A task is {"do": enum task_kind, "placement": a placement or
- * null, ...}, and its answer has the same "placement" and a "result".
+ * null, ...}, and its answer has the same "placement", a "result", and the "freshness" of the
+ * workers that the job has kept.
  */
 #pragma once
 

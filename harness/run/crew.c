@@ -23,6 +23,7 @@ struct member {
     struct vtimer kill;
 
     bool got_going; /* In this life it polled, or a fault hit it. */
+    bool used;      /* In this life it was given a message. */
     int futile_lives;
 
     crew_done_fn *done; /* Set for a command. */
@@ -69,7 +70,7 @@ static void on_start_due(void *context)
     if (member->started && crew->trial)
         crew->trial->restarts++;
     member->started = true;
-    member->got_going = false;
+    member->got_going = member->used = false;
     journal_add(crew->world->journal,
                 &(struct record){.kind = RECORD_STARTED, .worker = member->number});
     if (crew->lambda)
@@ -223,6 +224,7 @@ void crew_observe(struct crew *crew, const struct record *record)
     struct member *member = member_at(crew, record->worker);
     if (!member || member->done)
         return;
+    member->used |= record->kind == RECORD_DELIVERED;
     bool call = record->kind <= RECORD_FAULT;
     crew->any_call |= call || record->kind == RECORD_ESCAPED;
     member->got_going |= (call && record->call.rule != NO_RULE) ||
@@ -310,6 +312,14 @@ bool crew_is_crash_looping(const struct crew *crew)
         if (member_at(crew, i)->futile_lives >= CRASH_LOOP_LIVES)
             return true;
     return false;
+}
+
+bool crew_is_unused(const struct crew *crew)
+{
+    for (int i = 0; i < crew->setup->workers; i++)
+        if (member_at(crew, i)->used)
+            return false;
+    return true;
 }
 
 bool crew_is_whole(const struct crew *crew)

@@ -51,5 +51,8 @@ bool crew_is_invoking(const struct crew *crew);
 /* A worker keeps exiting, with no fault to blame, before it has polled. */
 bool crew_is_crash_looping(const struct crew *crew);
 
+/* No worker has been given a message since it last started. */
+bool crew_is_unused(const struct crew *crew);
+
 /* Every worker is running, and none has been told to stop. */
 bool crew_is_whole(const struct crew *crew);

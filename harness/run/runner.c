@@ -35,9 +35,9 @@ void runner_free(struct runner *runner)
     g_free(runner);
 }
 
-bool runner_has_kept_workers(const struct runner *runner)
+enum freshness runner_freshness(const struct runner *runner)
 {
-    return runner->session;
+    return run_session_freshness(runner->session);
 }
 
 /* A dead or full server makes workers fail in ways that would be blamed on them. */
@@ -61,7 +61,7 @@ static bool play(struct runner *runner, const struct play *what, enum worker_use
             use == WORKERS_FRESH ? what->scenario : runner->config.setup, runner->database,
             runner->config.seed + (what->variant.vary != NULL), &runner->config.clock, error);
     bool ok = runner->session && run_session_play(runner->session, what, trial, error);
-    if (!run_session_is_ready(runner->session))
+    if (runner_freshness(runner) == FRESHNESS_NEW)
         close_session(runner);
     return server_is_well(runner, error) && ok;
 }

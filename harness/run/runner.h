@@ -31,4 +31,5 @@ enum worker_use {
 bool runner_run(struct runner *runner, const struct scenario *scenario, enum worker_use use,
                 struct verdict *verdict, GError **error);
 
-bool runner_has_kept_workers(const struct runner *runner);
+/* Of the workers that WORKERS_REUSE would use. */
+enum freshness runner_freshness(const struct runner *runner);

@@ -342,7 +342,9 @@ bool run_session_play(struct run_session *session, const struct play *play, stru
     return ok;
 }
 
-bool run_session_is_ready(const struct run_session *session)
+enum freshness run_session_freshness(const struct run_session *session)
 {
-    return session && session->ready;
+    if (!session || !session->ready)
+        return FRESHNESS_NEW;
+    return crew_is_unused(session->crew) ? FRESHNESS_UNUSED : FRESHNESS_USED;
 }

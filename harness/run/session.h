@@ -28,5 +28,12 @@ struct play {
 bool run_session_play(struct run_session *session, const struct play *play, struct trial *trial,
                       GError **error);
 
-/* Whether the last play kept its workers, so that another can follow. */
-bool run_session_is_ready(const struct run_session *session);
+/* How like new a play's workers would be. Each is as good as those before it. */
+enum freshness {
+    FRESHNESS_USED,   /* Kept from an earlier play, in which they worked. */
+    FRESHNESS_UNUSED, /* Kept, but restarted since they last had a message. */
+    FRESHNESS_NEW,    /* None was kept, so the session takes no further play. */
+};
+
+/* Accepts NULL. */
+enum freshness run_session_freshness(const struct run_session *session);
