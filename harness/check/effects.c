@@ -2,6 +2,8 @@
 
 #include "fakes/core/text.h"
 
+#define SEND_LABEL "the send to "
+
 json_t *snapshot_rows(const json_t *snapshot, const char *table)
 {
     return json_object_get(json_object_get(snapshot, table), "rows");
@@ -48,7 +50,7 @@ struct effect {
     const char *peer;
     bool once;
     bool guessed;
-    const char *idempotency_key;
+
     const char *path;
     const char *body;
 };
@@ -56,6 +58,7 @@ struct effect {
 struct tally {
     json_t *calls;
     GHashTable *seen;
+    int strays; /* The family of all that descends from none of the scenario's messages. */
 };
 
 static bool is_new(struct tally *tally, const struct effect *effect, const char *family,
@@ -73,16 +76,14 @@ static void increment(json_t *counts, size_t index, bool by)
 
 static void count_effect(struct tally *tally, const struct effect *effect, const struct item *item)
 {
-    struct number_key family = number_key(item->family->message);
-    if (item->message < 0 || (effect->idempotency_key &&
-                              !is_new(tally, effect, family.text, "key", effect->idempotency_key)))
-        return;
+    struct number_key family =
+        number_key(item->message < 0 ? tally->strays : item->family->message);
     if (!json_object_get(tally->calls, effect->place))
         json_object_set_new(tally->calls, effect->place,
                             json_pack("{ss ss sb s{}}", "label", effect->label, "peer",
                                       effect->peer, "once", effect->once, "families"));
     json_t *entry = json_object_get(tally->calls, effect->place);
-    if (effect->guessed)
+    if (effect->guessed || item->message < 0)
         json_object_set_new(entry, "guessed", json_true());
     json_t *families = json_object_get(entry, "families");
     if (!json_object_get(families, family.text))
@@ -92,12 +93,19 @@ static void count_effect(struct tally *tally, const struct effect *effect, const
     increment(counts, 1, is_new(tally, effect, family.text, effect->path, effect->body));
 }
 
+/* OAuth 2's token request is a POST that every new process makes, and that changes nothing. */
+static bool asks_for_token(const struct request *request)
+{
+    return g_pattern_match_simple("*/token", request->path) ||
+           (request->text && strstr(request->text, "grant_type"));
+}
+
 /* A call made with no message in hand, such as a heartbeat to a monitor, is no message's effect. */
 static void count_call(struct tally *tally, const struct step *step)
 {
     const struct request *request = step->request;
     if (request->target != TARGET_HTTP || !step->outcome->applied || !step->delivery ||
-        request_only_reads(request))
+        request_only_reads(request) || asks_for_token(request))
         return;
     struct effect effect = {
         .place = step->place->name,
@@ -105,21 +113,23 @@ static void count_call(struct tally *tally, const struct step *step)
         .peer = request->name,
         .once = strcmp(request->method, "PUT") != 0 && strcmp(request->method, "DELETE") != 0,
         .guessed = step->guessed,
-        .idempotency_key = request->idempotency_key,
+
         .path = request->path,
         .body = request->text,
     };
+    if (request->idempotency_key && !is_new(tally, &effect, "", "key", request->idempotency_key))
+        return;
     count_effect(tally, &effect, step_item(step));
     for (guint i = 0; step->others && i < step->others->len; i++)
         count_effect(tally, &effect, ((struct delivery *)step->others->pdata[i])->copy->item);
 }
 
-static void count_send(struct tally *tally, const struct copy *copy)
+static void count_send(struct tally *tally, const struct trace *trace, const struct copy *copy)
 {
-    if (!copy->parent || copy->is_dlq || copy->parent->is_dlq ||
-        strcmp(copy->queue, copy->parent->queue) == 0)
+    bool by_worker = trace_record(trace, copy->record)->worker != NO_WORKER;
+    if (copy->is_dlq || !(copy->parent ? copy_was_forwarded(copy) : by_worker))
         return;
-    g_autofree char *label = g_strconcat("the send to ", copy->queue, NULL);
+    g_autofree char *label = g_strconcat(SEND_LABEL, copy->queue, NULL);
     struct effect effect = {
         .place = label, .label = label, .peer = copy->queue, .path = "/", .body = copy->body};
     count_effect(tally, &effect, copy->item);
@@ -128,11 +138,11 @@ static void count_send(struct tally *tally, const struct copy *copy)
 json_t *effects_summarize(const struct trace *trace)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct tally tally = {json_object(), seen};
+    struct tally tally = {json_object(), seen, (int)trace->scenario->messages->len};
     for (guint i = 0; i < trace->steps->len; i++)
         count_call(&tally, trace->steps->pdata[i]);
     for (guint i = 0; i < trace->copies->len; i++)
-        count_send(&tally, trace->copies->pdata[i]);
+        count_send(&tally, trace, trace->copies->pdata[i]);
     json_t *gave_up = json_object();
     for (guint i = 0; i < trace->scenario->messages->len; i++)
         if (item_is_dead(trace->items->pdata[i]))
@@ -146,6 +156,18 @@ json_t *effects_summarize(const struct trace *trace)
 bool effects_gave_up_on(const json_t *effects, const struct item *item)
 {
     return json_object_get(json_object_get(effects, "gave_up"), number_key(item->message).text);
+}
+
+bool effects_send_to(const json_t *effects, const char *queue)
+{
+    g_autofree char *place = g_strconcat(SEND_LABEL, queue, NULL);
+    return json_object_get(json_object_get(effects, "calls"), place);
+}
+
+/* What `ignore` calls one route of a service: "payment/charges". */
+static const char *route_of(const json_t *entry)
+{
+    return strrchr(json_string_value(json_object_get(entry, "label")), ' ') + 1;
 }
 
 struct counts {
@@ -190,9 +212,12 @@ static void compare_counts(const json_t *entry, int family, struct counts got, j
         .surplus = surplus,
         .family = family,
         .source = g_strdup(label),
-        .ignore = g_strdup(json_string_value(json_object_get(entry, "peer"))),
+        .ignore = g_strdup(route_of(entry)),
     };
-    if (surplus)
+    if (surplus && most == 0)
+        difference.phrase =
+            g_strdup_printf("%s was accepted, though no fault-free run makes it", label);
+    else if (surplus)
         difference.phrase = g_strdup_printf(
             "%s was accepted %lld time%s in place of %lld, without the same Idempotency-Key", label,
             got.times, text_plural(got.times), most);
@@ -223,19 +248,21 @@ static void compare_place(const struct yardstick *yardstick, const json_t *effec
     /* Where calls cannot be put down to messages with certainty, only totals can be trusted. */
     if (was_guessed(effects, place) || was_guessed(yardstick->full, place) ||
         was_guessed(yardstick->reference, place)) {
-        compare_counts(
-            entry, NO_FAMILY, total_of(got, NULL), total_of(reference, yardstick->excused).distinct,
-            MAX(total_of(full, NULL).times, total_of(reference, NULL).times), differences);
+        compare_counts(entry, NO_FAMILY, total_of(got, NULL),
+                       total_of(reference, yardstick->all_excused).distinct,
+                       MAX(total_of(full, NULL).times, total_of(reference, NULL).times),
+                       differences);
         return;
     }
     g_autoptr(json_t) families = json_copy(full);
     json_object_update_missing(families, reference);
+    json_object_update_missing(families, got);
     json_object_foreach (families, key, pair) {
         int family = (int)strtol(key, NULL, 10);
         struct counts wanted = counts_of(json_object_get(reference, key));
         compare_counts(entry, family, counts_of(json_object_get(got, key)),
-                       yardstick->excused[family] ? 0 : wanted.distinct,
-                       MAX(wanted.times, counts_of(pair).times), differences);
+                       yardstick->all_excused[family] ? 0 : wanted.distinct,
+                       MAX(wanted.times, counts_of(json_object_get(full, key)).times), differences);
     }
 }
 
@@ -247,7 +274,8 @@ void effects_compare_calls(const struct yardstick *yardstick, const json_t *effe
     json_t *entry;
     json_object_foreach (json_object_get(yardstick->full, "calls"), place, entry)
         if (!names_contain(yardstick->trace->scenario->ignore,
-                           json_string_value(json_object_get(entry, "peer"))))
+                           json_string_value(json_object_get(entry, "peer"))) &&
+            !names_contain(yardstick->trace->scenario->ignore, route_of(entry)))
             compare_place(yardstick, effects, place, entry, differences);
 }
 
@@ -257,8 +285,9 @@ void effects_compare_dead_letters(const struct yardstick *yardstick, GArray *dif
     const char *message;
     json_t *value;
     json_object_foreach (json_object_get(yardstick->reference, "gave_up"), message, value) {
-        int family = identity_family(yardstick->trace->identities, strtoul(message, NULL, 10));
-        if (yardstick->excused[family])
+        const struct item *item = yardstick->trace->items->pdata[strtoul(message, NULL, 10)];
+        int family = item->family->message;
+        if (yardstick->excused[family] || item_is_dead(item))
             continue;
         struct difference difference = {
             .family = family,

@@ -18,6 +18,16 @@ json_t *effects_summarize(const struct trace *trace);
 /* Whether the item was a dead letter, or as good as one, in the summarized run. */
 bool effects_gave_up_on(const json_t *effects, const struct item *item);
 
+/* Whether the summarized run sent to this queue as part of its work. */
+bool effects_send_to(const json_t *effects, const char *queue);
+
+/* Whether `failure_tables` names the table, or some of its rows. */
+bool table_can_write_off(const struct scenario *scenario, const char *table);
+
+/* Whether a row of a table in the snapshot says that its message was given up. */
+bool row_writes_off(const struct scenario *scenario, const json_t *snapshot, const char *table,
+                    const json_t *row);
+
 /* Sets `written_off` on each item that a row of a failure table names, unless it is in `before`. */
 void effects_mark_written_off(struct trace *trace, const json_t *before);
 
@@ -40,8 +50,9 @@ struct yardstick {
     const json_t *full;      /* The effects of the fault-free run of every message. */
     const json_t *reference; /* Those of the fault-free run to compare with; may be the same. */
     GHashTable *unstable;    /* Each "table.column" or "table" that differs by nature. */
-    const bool *excused;     /* For each family: it was dead-lettered, or is unfinished. */
-    bool *present;           /* For each family: set if some effect of its own is found. */
+    const bool *excused;     /* For each family: one of it was dead-lettered, or is unfinished. */
+    const bool *all_excused;
+    bool *present; /* For each family: set if some effect of its own is found. */
 };
 
 /* These append to `differences`. */

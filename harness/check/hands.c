@@ -153,8 +153,8 @@ static int weight_of(struct mention mention, const struct delivery *delivery)
     return delivery && mention.strength == MENTION_ID;
 }
 
-/* The deliveries that the gathered mentions point at most strongly. */
-static GPtrArray *mentioned(struct hands *hands, int worker)
+/* The deliveries that the gathered mentions point at most strongly, and whether they may err. */
+static GPtrArray *mentioned(struct hands *hands, int worker, bool *by_chance)
 {
     GPtrArray *found = g_ptr_array_new();
     int best = 1;
@@ -171,6 +171,7 @@ static GPtrArray *mentioned(struct hands *hands, int worker)
     /* Only real ids can show that one call serves several messages. */
     if (found->len > 1 && best < 2 + MENTION_ID)
         g_ptr_array_set_size(found, 0);
+    *by_chance = best == 2 + MENTION_SHORT_ID && holder_of(hands, worker)->held.length > 1;
     g_array_set_size(hands->mentions, 0);
     return found;
 }
@@ -188,9 +189,11 @@ static bool assign_by_mention(struct hands *hands, struct step *step)
         gather(hands, request->path, strlen(request->path));
     if (request->idempotency_key)
         gather(hands, request->idempotency_key, strlen(request->idempotency_key));
-    g_autoptr(GPtrArray) found = mentioned(hands, request->worker);
+    bool by_chance;
+    g_autoptr(GPtrArray) found = mentioned(hands, request->worker, &by_chance);
     if (found->len == 0)
         return false;
+    step->guessed = by_chance;
     step->delivery = g_ptr_array_steal_index(found, 0);
     if (found->len > 0)
         step->others = g_steal_pointer(&found);
@@ -279,6 +282,8 @@ struct delivery *hands_parent(struct hands *hands, int worker, const char *body)
     if (family != NO_FAMILY)
         return delivery_of_family(hands, family, worker);
     gather(hands, body, strlen(body));
-    g_autoptr(GPtrArray) found = mentioned(hands, worker);
-    return found->len == 1 ? found->pdata[0] : most_alike(holder_of(hands, worker), body);
+    bool by_chance;
+    g_autoptr(GPtrArray) found = mentioned(hands, worker, &by_chance);
+    return found->len == 1 && !by_chance ? found->pdata[0]
+                                         : most_alike(holder_of(hands, worker), body);
 }

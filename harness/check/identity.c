@@ -17,6 +17,7 @@ struct words {
     const char *at;
     const char *end;
     char word[WORD_MAX + 1];
+    char field[WORD_MAX + 1]; /* The JSON field that the word is the first of, or "". */
 };
 
 static bool is_word_char(char c)
@@ -41,6 +42,26 @@ static bool is_field_name(const struct words *words)
 {
     size_t quotes = strspn(words->at, "\\\"");
     return quotes > 0 && words->at[quotes + strspn(words->at + quotes, " ")] == ':';
+}
+
+/* Reads the next word that is not a field's name. */
+static bool next_value(struct words *words)
+{
+    words->field[0] = '\0';
+    while (next_word(words)) {
+        if (!is_field_name(words))
+            return true;
+        g_strlcpy(words->field, words->word, sizeof words->field);
+    }
+    return false;
+}
+
+static bool is_id_field(const char *field)
+{
+    size_t size = strlen(field);
+    return g_ascii_strcasecmp(field, "id") == 0 ||
+           (size > 2 && g_ascii_strcasecmp(field + size - 3, "_id") == 0) ||
+           g_str_has_suffix(field, "Id") || g_str_has_suffix(field, "ID");
 }
 
 static bool is_small_number(const char *word)
@@ -96,8 +117,14 @@ static void claim_words(struct identities *identities, size_t message)
 {
     const char *body = body_of(identities, message);
     struct mention hint = {identity_family(identities, message), MENTION_HINT};
-    for (struct words words = {.at = body, .end = strchr(body, 0)}; next_word(&words);)
-        if (!is_field_name(&words))
+    /* Where there is an id, other small numbers are quantities, and must not make it look shared.
+     */
+    bool has_id = false;
+    for (struct words words = {.at = body, .end = strchr(body, 0)}; next_value(&words);)
+        has_id |= is_id_field(words.field);
+    for (struct words words = {.at = body, .end = strchr(body, 0)}; next_value(&words);)
+        if (!has_id || !is_small_number(words.word) || is_id_field(words.field) ||
+            g_strcmp0(identities->ids->pdata[message], words.word) == 0)
             claim_word(identities, words.word, hint);
 }
 
@@ -106,11 +133,8 @@ static void claim_words(struct identities *identities, size_t message)
 /* How much a value looks like what identifies its message. */
 static int id_score(const char *field, const char *word)
 {
-    size_t size = strlen(field);
-    bool id_field = g_ascii_strcasecmp(field, "id") == 0 ||
-                    (size > 2 && g_ascii_strcasecmp(field + size - 3, "_id") == 0) ||
-                    g_str_has_suffix(field, "Id") || g_str_has_suffix(field, "ID");
-    return 1 + id_field * SCORE_ID_FIELD + !is_small_number(word) + !!strpbrk(word, G_CSET_DIGITS);
+    return 1 + is_id_field(field) * SCORE_ID_FIELD + !is_small_number(word) +
+           !!strpbrk(word, G_CSET_DIGITS);
 }
 
 /* Promotes the best of the words that only this family has to its id. */
@@ -118,17 +142,15 @@ static void choose_id(struct identities *identities, size_t message)
 {
     const char *body = body_of(identities, message);
     const char *keyed = identities->ids->pdata[message];
-    char field[WORD_MAX + 1] = "";
+
     char best[WORD_MAX + 1] = "";
     int best_score = 0;
-    for (struct words words = {.at = body, .end = strchr(body, 0)}; next_word(&words);) {
-        if (is_field_name(&words)) {
-            g_strlcpy(field, words.word, sizeof field);
-            continue;
-        }
+    for (struct words words = {.at = body, .end = strchr(body, 0)}; next_value(&words);) {
         const struct mention *mention = g_hash_table_lookup(identities->words, words.word);
-        int score = g_strcmp0(keyed, words.word) == 0 ? G_MAXINT : id_score(field, words.word);
-        if (mention->family != SHARED && score > best_score) {
+        int score =
+            g_strcmp0(keyed, words.word) == 0 ? G_MAXINT : id_score(words.field, words.word);
+        if (mention && mention->family == identity_family(identities, message) &&
+            score > best_score) {
             best_score = score;
             g_strlcpy(best, words.word, sizeof best);
         }
@@ -199,22 +221,29 @@ void identity_add_id(struct identities *identities, const char *id, int family)
     claim_word(identities, id, (struct mention){family, MENTION_ID});
 }
 
-static bool find_word(const struct identities *identities, const char *word, GArray *mentions)
+/* `as_id` says that the text itself calls the word an id, so that a small number is no accident. */
+static bool find_word(const struct identities *identities, const char *word, bool as_id,
+                      GArray *mentions)
 {
-    const struct mention *mention = g_hash_table_lookup(identities->words, word);
-    if (mention && mention->family != SHARED &&
-        (mention->strength != MENTION_HINT || !is_small_number(word)))
-        g_array_append_vals(mentions, mention, 1);
-    return mention;
+    const struct mention *known = g_hash_table_lookup(identities->words, word);
+    if (!known || known->family == SHARED ||
+        (known->strength == MENTION_HINT && is_small_number(word)))
+        return known;
+    struct mention mention = *known;
+    if (as_id && mention.strength == MENTION_SHORT_ID)
+        mention.strength = MENTION_ID;
+    g_array_append_val(mentions, mention);
+    return true;
 }
 
 void identity_find(const struct identities *identities, const char *text, size_t size,
                    GArray *mentions)
 {
-    for (struct words words = {.at = text, .end = text + size}; text && next_word(&words);) {
+    for (struct words words = {.at = text, .end = text + size}; text && next_value(&words);) {
         /* Workers put a prefix before an id: "charge-o1". */
         const char *word = words.word;
-        while (!find_word(identities, word, mentions) && (word = strpbrk(word, "-_")))
+        while (!find_word(identities, word, is_id_field(words.field), mentions) &&
+               (word = strpbrk(word, "-_")))
             word++;
     }
 }

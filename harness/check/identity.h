@@ -39,7 +39,7 @@ struct mention {
     enum mention_strength strength;
 };
 
-/* Appends a struct mention for each word of the text that belongs to one family. */
+/* Appends a struct mention for each word that belongs to one family. A NUL follows the text. */
 void identity_find(const struct identities *identities, const char *text, size_t size,
                    GArray *mentions);
 

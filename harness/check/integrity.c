@@ -78,10 +78,10 @@ static const char *fate_of(const struct trace *trace, const struct item *item, e
     if (check == CHECK_DOUBLED)
         return "took effect more than once, so";
     if (item_is_dead(item))
-        return item->in_dlq ? "is in the DLQ with only some of its rows, as"
-                            : "was given up with only some of its rows, as";
+        return item->in_dlq ? "is in the DLQ with only some of its effects, as"
+                            : "was given up with only some of its effects, as";
     if (item->unfinished)
-        return "is unfinished with only some of its rows, as";
+        return "is unfinished with only some of its effects, as";
     return trace_record(trace, item->last_record)->kind == RECORD_DROPPED
                ? "expired or was purged, and"
                : "was deleted, but";
@@ -137,8 +137,8 @@ static void report(struct verdict *verdict, const struct charge *charge, enum ch
     g_string_append(text, rows->len ? "\n" : "");
     append_list(text, rows, "\n");
     if (check == CHECK_LOST)
-        g_string_append(
-            text, "\nIf the worker records such messages in a table, name it in `failure_tables`.");
+        g_string_append(text, "\nIf the worker records such messages in a table, name it, or its "
+                              "table.column=value, in `failure_tables`.");
     if (ignore->len > 0) {
         g_string_append(text, "\nIf these may differ, add  ignore: [");
         append_list(text, ignore, ", ");
@@ -160,7 +160,7 @@ bool check_effects(struct verdict *verdict, json_t *baseline, GError **error)
     const struct trace *trace = verdict->trace;
     const bool *allow = trace->scenario->allow;
     if ((allow[CHECK_LOST] && allow[CHECK_DOUBLED] && allow[CHECK_PARTIAL]) ||
-        trace->scenario->messages->len == 0)
+        trace->items->len == 0)
         return true;
     if (!json_is_true(json_object_get(baseline, "finished")))
         g_ptr_array_add(verdict->result->notes,

@@ -11,11 +11,38 @@ struct search {
     struct comparison *best;
     GArray *excused; /* guint: the messages that need not have taken effect. */
     bool *has_rows;  /* For each family. */
+    bool *midway; /* For each family: it stopped between two stages of work, so it may lack some. */
+    bool any_midway;
 };
 
 static bool is_sound(const struct search *search)
 {
     return search->best->differences && search->best->differences->len == 0;
+}
+
+static void drop_excusable(const struct search *search, GArray *differences)
+{
+    for (guint i = differences->len; search->any_midway && i-- > 0;) {
+        const struct difference *difference = &g_array_index(differences, struct difference, i);
+        if (!difference->surplus &&
+            (difference->family == NO_FAMILY || search->midway[difference->family]))
+            g_array_remove_index(differences, i);
+    }
+}
+
+static guint count_surplus(const GArray *differences)
+{
+    guint count = 0;
+    for (guint i = 0; i < differences->len; i++)
+        count += g_array_index(differences, struct difference, i).surplus;
+    return count;
+}
+
+/* Leaving out a dead letter that has some of its rows would make those look doubled. */
+static bool explains_better(const GArray *differences, const GArray *best)
+{
+    return !best ||
+           (differences->len < best->len && count_surplus(differences) <= count_surplus(best));
 }
 
 static void compare_with(struct search *search, const json_t *reference)
@@ -29,8 +56,10 @@ static void compare_with(struct search *search, const json_t *reference)
     effects_compare_calls(&search->yardstick, search->effects, differences);
     effects_compare_dead_letters(&search->yardstick, differences);
 
+    drop_excusable(search, differences);
+
     GArray **best = &search->best->differences;
-    if (!*best || differences->len < (*best)->len) {
+    if (explains_better(differences, *best)) {
         GArray *beaten = *best;
         *best = differences;
         differences = beaten;
@@ -129,7 +158,8 @@ static void compare_cheaply(struct search *search)
     const json_t *full = search->yardstick.full;
     g_clear_pointer(&search->best->differences, g_array_unref);
     compare_with(search, full);
-    if (is_sound(search) || search->excused->len < search->trace->scenario->messages->len)
+    if (is_sound(search) || search->excused->len == 0 ||
+        search->excused->len < search->trace->scenario->messages->len)
         return;
     g_autoptr(json_t) nothing = json_pack("{sO}", "rows", json_object_get(full, "before"));
     compare_with(search, nothing);
@@ -192,33 +222,76 @@ static bool search_for_equal(struct search *search, GError **error)
     return compare_by_evidence(search, error) && compare_exhaustively(search, error);
 }
 
+/* A row in a failure table is no excuse for a message that has one with no fault too. */
+static bool is_excused(const struct trace *trace, const json_t *baseline, const struct item *item)
+{
+    return item->in_dlq || item->unfinished ||
+           (item->written_off && !effects_gave_up_on(baseline, item)) ||
+           (!item->sent && trace->trial->ending != ENDING_QUIET);
+}
+
+static void find_excused(struct search *search, bool *all_excused)
+{
+    const struct trace *trace = search->trace;
+    guint count = trace->scenario->messages->len;
+    memset(all_excused, true, count);
+    for (guint i = 0; i < count; i++) {
+        const struct item *item = trace->items->pdata[i];
+        bool excused = is_excused(trace, search->yardstick.full, item);
+        search->best->excused[item->family->message] |= excused;
+        all_excused[item->family->message] &= excused || !item->sent;
+        if (excused)
+            g_array_append_val(search->excused, i);
+    }
+}
+
+/*
+ * No fault-free run stops between the stages of a pipeline, or leaves out a message that an action
+ * or the worker made up.
+ */
+static void find_midway(struct search *search)
+{
+    const struct trace *trace = search->trace;
+    for (guint i = 0; i < trace->copies->len; i++) {
+        const struct copy *copy = trace->copies->pdata[i];
+        const struct item *item = copy->item;
+        bool staged = copy_was_forwarded(copy) &&
+                      effects_send_to(search->yardstick.full, copy->queue) &&
+                      g_hash_table_contains(trace->trial->work_queues, copy->queue);
+        if (!(staged || item->message < 0) || !(item_is_dead(item) || item->unfinished))
+            continue;
+        search->any_midway = true;
+        if (item->message >= 0)
+            search->midway[item->family->message] = true;
+    }
+}
+
 bool oracle_compare(struct verdict *verdict, json_t *baseline, struct comparison *comparison,
                     GError **error)
 {
     const struct trace *trace = verdict->trace;
-    guint count = trace->scenario->messages->len;
+    guint families = trace->scenario->messages->len + 1;
     *comparison =
-        (struct comparison){.excused = g_new0(bool, count + 1), .present = g_new0(bool, count + 1)};
+        (struct comparison){.excused = g_new0(bool, families), .present = g_new0(bool, families)};
     g_autoptr(GArray) excused = g_array_new(FALSE, FALSE, sizeof(guint));
-    for (guint i = 0; i < count; i++) {
-        const struct item *item = trace->items->pdata[i];
-        if (item_is_dead(item) || item->unfinished || !item->sent) {
-            comparison->excused[item->family->message] = true;
-            g_array_append_val(excused, i);
-        }
-    }
     g_autoptr(json_t) effects = effects_summarize(trace);
     g_autoptr(GHashTable) unstable = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autofree bool *has_rows = g_new0(bool, count + 1);
+    g_autofree bool *all_excused = g_new0(bool, families);
+    g_autofree bool *has_rows = g_new0(bool, families);
+    g_autofree bool *midway = g_new0(bool, families);
     struct search search = {
         .verdict = verdict,
         .trace = trace,
         .effects = effects,
-        .yardstick = {trace, baseline, NULL, unstable, comparison->excused, comparison->present},
+        .yardstick = {trace, baseline, NULL, unstable, comparison->excused, all_excused,
+                      comparison->present},
         .best = comparison,
         .excused = excused,
         .has_rows = has_rows,
+        .midway = midway,
     };
+    find_excused(&search, all_excused);
+    find_midway(&search);
     return search_for_equal(&search, error);
 }
 

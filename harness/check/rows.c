@@ -49,22 +49,41 @@ static bool refers_to_counter(const json_t *snapshot, const char *reference)
     return false;
 }
 
+/* Whether the column holds the date of the run. Other dates, such as a due date, are values. */
+static bool holds_today(const json_t *rows, size_t index)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    for (int days = -1; days <= 1; days++) {
+        g_autoptr(GDateTime) then = g_date_time_add_days(now, days);
+        g_autofree char *date = g_date_time_format(then, "%F");
+        size_t i;
+        json_t *row;
+        json_array_foreach (rows, i, row)
+            if (json_is_string(json_array_get(row, index)) &&
+                g_str_has_prefix(json_string_value(json_array_get(row, index)), date))
+                return true;
+    }
+    return false;
+}
+
 static struct column column_of(const struct table *table, const json_t *snapshot,
                                const json_t *json)
 {
-    static const char *const times[] = {"datetime", "timestamp", "date", "time", NULL};
+    static const char *const dates[] = {"datetime", "timestamp", "date", NULL};
     static const char *const numbers[] = {"smallint", "mediumint", "int",    "bigint",
                                           "decimal",  "float",     "double", NULL};
     struct column column = {
         .name = text_at(json, "name"),
         .primary = json_is_true(json_object_get(json, "primary")),
-        .numeric = is_one_of(text_at(json, "type"), numbers),
+        .numeric =
+            is_one_of(text_at(json, "type"), numbers) || is_one_of(text_at(json, "type"), dates),
     };
     g_autofree char *path = g_strjoin(".", table->name, column.name, NULL);
     if (names_contain(table->yardstick->trace->scenario->ignore, path))
         column.weight = WEIGHT_NONE;
     else if (json_is_true(json_object_get(json, "auto_increment")) ||
-             is_one_of(text_at(json, "type"), times) ||
+             (is_one_of(text_at(json, "type"), dates) &&
+              holds_today(snapshot_rows(snapshot, table->name), table->columns->len)) ||
              refers_to_counter(snapshot, text_at(json, "references")) ||
              g_hash_table_contains(table->yardstick->unstable, path))
         column.weight = WEIGHT_PRESENCE;
@@ -177,9 +196,13 @@ static void add_unpaired(const struct table *table, const json_t *row, bool surp
     g_array_append_val(differences, difference);
 }
 
+/* A date counts as its digits, which keeps its order. */
 static double number_at(const json_t *row, size_t index)
 {
-    return cell(row, index) ? g_ascii_strtod(cell(row, index), NULL) : 0;
+    const char *value = cell(row, index) ? cell(row, index) : "0";
+    g_auto(GStrv) parts = g_strsplit_set(value, g_ascii_isdigit(*value) ? "- :" : "", -1);
+    g_autofree char *digits = g_strjoinv("", parts);
+    return g_ascii_strtod(strchr(value, 'e') ? value : digits, NULL);
 }
 
 static bool cells_differ(const struct column *column, const char *a, const char *b)
@@ -279,6 +302,26 @@ static void mark_present(const struct table *table, const json_t *got, const jso
     }
 }
 
+/* A new reference to the rows, less any that record a failure here or did in an earlier call. */
+static json_t *rows_of_work(const struct table *table, const json_t *snapshot,
+                            GHashTable *written_off)
+{
+    const struct scenario *scenario = table->yardstick->trace->scenario;
+    if (!table_can_write_off(scenario, table->name))
+        return json_incref(snapshot_rows(snapshot, table->name));
+    json_t *rows = json_array();
+    size_t i;
+    json_t *row;
+    json_array_foreach (snapshot_rows(snapshot, table->name), i, row) {
+        g_autofree char *key = pairing_key(table, row);
+        if (row_writes_off(scenario, snapshot, table->name, row))
+            g_hash_table_add(written_off, g_steal_pointer(&key));
+        else if (!seed_of(table, row) || !g_hash_table_contains(written_off, key))
+            json_array_append(rows, row);
+    }
+    return rows;
+}
+
 static void compare_table(const struct yardstick *yardstick, const char *name,
                           const json_t *snapshot, GArray *differences)
 {
@@ -300,9 +343,11 @@ static void compare_table(const struct yardstick *yardstick, const char *name,
     json_array_foreach (before, i, json)
         g_hash_table_insert(seeded, primary_key(&table, json), json);
 
-    const json_t *got = snapshot_rows(snapshot, name);
-    compare_rows(&table, snapshot_rows(json_object_get(yardstick->reference, "rows"), name), got,
-                 differences);
+    g_autoptr(GHashTable) written_off = bag_new();
+    g_autoptr(json_t) got = rows_of_work(&table, snapshot, written_off);
+    g_autoptr(json_t) wanted =
+        rows_of_work(&table, json_object_get(yardstick->reference, "rows"), written_off);
+    compare_rows(&table, wanted, got, differences);
     mark_present(&table, got, before);
 }
 

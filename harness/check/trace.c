@@ -376,3 +376,8 @@ bool item_is_dead(const struct item *item)
 {
     return item->in_dlq || item->written_off;
 }
+
+bool copy_was_forwarded(const struct copy *copy)
+{
+    return copy->parent && !copy->is_dlq && !copy->parent->is_dlq && copy->requeues == 0;
+}

@@ -122,5 +122,8 @@ bool step_failed(const struct step *step);
 /* Whether its rule killed or signalled the worker. */
 bool step_hit_process(const struct step *step);
 
+/* Whether it was sent on from one work queue to another. */
+bool copy_was_forwarded(const struct copy *copy);
+
 /* Whether the item is a dead letter, or as good as one. */
 bool item_is_dead(const struct item *item);

@@ -35,7 +35,7 @@ struct trial {
     GArray *failed_actions;  /* struct failed_action */
     int restarts;
 
-    json_t *rows_before; /* Snapshots. The first is NULL unless it was asked for. */
+    json_t *rows_before; /* Snapshots: at the first delivery, if asked for; and at the end. */
     json_t *rows;
     json_t *answers; /* Each expected query to its rows, or to the server's error as a string. */
     GString *output; /* The end of it. */

@@ -1,6 +1,37 @@
 /* Finding the messages that a worker gave up on and recorded in a failure table. */
 #include "harness/check/effects.h"
 
+static const json_t *column_at(const json_t *snapshot, const char *table, size_t index)
+{
+    return json_array_get(json_object_get(json_object_get(snapshot, table), "columns"), index);
+}
+
+/* An entry of `failure_tables` is a table, or "table.column=value" for some of its rows. */
+bool row_writes_off(const struct scenario *scenario, const json_t *snapshot, const char *table,
+                    const json_t *row)
+{
+    size_t i;
+    json_t *cell;
+    json_array_foreach (row, i, cell) {
+        const char *column =
+            json_string_value(json_object_get(column_at(snapshot, table, i), "name"));
+        g_autofree char *entry =
+            g_strconcat(table, ".", column, "=", json_string_value(cell), NULL);
+        if (names_contain(scenario->failure_tables, entry))
+            return true;
+    }
+    return names_contain(scenario->failure_tables, table);
+}
+
+bool table_can_write_off(const struct scenario *scenario, const char *table)
+{
+    size_t size = strlen(table);
+    for (char **entry = scenario->failure_tables; *entry; entry++)
+        if (g_ascii_strncasecmp(*entry, table, size) == 0 && strchr(".", (*entry)[size]))
+            return true;
+    return false;
+}
+
 /* Whether the step is a write to the table that took effect. */
 static bool writes_to(const struct step *step, const char *table)
 {
@@ -10,13 +41,14 @@ static bool writes_to(const struct step *step, const char *table)
 }
 
 /* The family that a row names by its id; failing that, the one that it hints at. */
-static int family_of_row(const struct trace *trace, const json_t *row)
+static int family_of_row(const struct trace *trace, const char *table, const json_t *row)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     size_t i;
     json_t *cell;
     json_array_foreach (row, i, cell)
-        if (json_is_string(cell))
+        if (json_is_string(cell) && !json_is_true(json_object_get(
+                                        column_at(trace->trial->rows, table, i), "auto_increment")))
             g_string_append_printf(text, "%s ", json_string_value(cell));
     return identity_of(trace->identities, text->str, text->len);
 }
@@ -36,9 +68,10 @@ static void mark_table(struct trace *trace, const char *table, const json_t *bef
     size_t unnamed = 0;
     json_array_foreach (snapshot_rows(trace->trial->rows, table), i, row) {
         g_autofree char *text = json_dumps(row, 0);
-        if (g_hash_table_contains(old, text))
+        if (g_hash_table_contains(old, text) ||
+            !row_writes_off(trace->scenario, trace->trial->rows, table, row))
             continue;
-        int family = family_of_row(trace, row);
+        int family = family_of_row(trace, table, row);
         if (family != NO_FAMILY)
             ((struct item *)trace->items->pdata[family])->written_off = true;
         unnamed += family == NO_FAMILY;
@@ -58,7 +91,7 @@ void effects_mark_written_off(struct trace *trace, const json_t *before)
     const char *table;
     json_t *content;
     json_object_foreach (trace->trial->rows, table, content)
-        if (names_contain(trace->scenario->failure_tables, table))
+        if (table_can_write_off(trace->scenario, table))
             mark_table(trace, table, before);
     for (guint i = 0; i < trace->items->len; i++) {
         struct item *item = trace->items->pdata[i];

@@ -63,8 +63,9 @@ static int ongoing_failures(const struct trace *trace)
 
 static bool is_still_resending(const struct trace *trace)
 {
-    const struct copy *last = trace->copies->pdata[trace->copies->len - 1];
-    return last->parent && is_late(trace, last->record);
+    const struct copy *last =
+        trace->copies->len ? trace->copies->pdata[trace->copies->len - 1] : NULL;
+    return last && last->parent && is_late(trace, last->record);
 }
 
 /*
@@ -74,7 +75,8 @@ static bool is_still_resending(const struct trace *trace)
 static void forgive_waiting(struct verdict *verdict)
 {
     GPtrArray *failures = verdict->result->failures;
-    if (failures->len != 1 || !g_str_has_prefix(verdict->cause, check_name(CHECK_STUCK)))
+    if (failures->len != 1 ||
+        strcmp(((struct failure *)failures->pdata[0])->check, check_name(CHECK_STUCK)) != 0)
         return;
     g_ptr_array_set_size(failures, 0);
     verdict->result->status = STATUS_PASSED;

@@ -43,12 +43,19 @@ static guint64 mix(guint64 digest, guint value)
     return (digest * UINT64_C(0x100000001b3) + value) & G_MAXINT64;
 }
 
+static guint64 mix_step(guint64 digest, const struct step *step)
+{
+    return mix(mix(digest, g_str_hash(step->place->name)),
+               step_failed(step) | step->outcome->applied << 1 |
+                   step->outcome->in_transaction << 2 | step_hit_process(step) << 3);
+}
+
 json_int_t placement_lead_up(const struct trace *trace, const struct step *step)
 {
     guint64 digest = 1;
     for (guint i = 0; trace->steps->pdata[i] != step; i++)
         if (is_work(trace, trace->steps->pdata[i]))
-            digest = mix(digest, g_str_hash(((struct step *)trace->steps->pdata[i])->place->name));
+            digest = mix_step(digest, trace->steps->pdata[i]);
     return (json_int_t)mix(digest, g_str_hash(step->place->name));
 }
 
@@ -61,9 +68,7 @@ json_int_t placement_behaviour(const struct trace *trace)
         disturbed |= step->rule != NULL;
         if (!is_work(trace, step) && !(disturbed && place_is_plumbing(step->place)))
             continue;
-        digest = mix(digest, g_str_hash(step->place->name));
-        digest = mix(digest, step_failed(step) | step->outcome->applied << 1 |
-                                 step->outcome->in_transaction << 2 | step_hit_process(step) << 3);
+        digest = mix_step(digest, step);
     }
     return (json_int_t)digest;
 }

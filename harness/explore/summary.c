@@ -107,6 +107,11 @@ bool summary_show_findings(const struct sweep *sweep, struct report *report, con
 
 static void print_gaps(const struct sweep *sweep, int depth)
 {
+    if (sweep->all_dead || sweep->no_effect)
+        printf("Check the set-up: with no fault the worker %s, so its real work may not have been "
+               "tested.\n",
+               sweep->all_dead ? "dead-letters every message"
+                               : "writes nothing and calls no service");
     size_t unfired = json_array_size(sweep->unfired);
     if (unfired > 0)
         printf("%zu fault%s never fired, as the worker's calls differ from run to run:\n", unfired,

@@ -266,6 +266,8 @@ static bool take_fault_free(struct sweeper *sweeper, json_t *answer, GError **er
     }
     result_free(result);
     sweeper->known = json_incref(json_object_get(answer, "known"));
+    sweeper->sweep->all_dead = json_is_true(json_object_get(answer, "all_dead"));
+    sweeper->sweep->no_effect = json_is_true(json_object_get(answer, "no_effect"));
     sweeper->sweep->sites = json_object_size(sweeper->known);
     size_t i;
     json_t *placement;
@@ -327,6 +329,23 @@ static int by_first_placement(const void *a, const void *b)
     return by_index(&ours, &theirs);
 }
 
+/* Findings that shrank to the same scenario are one. */
+static void merge_twins(GPtrArray *findings)
+{
+    for (guint i = findings->len; i-- > 0;) {
+        const struct finding *later = findings->pdata[i];
+        for (guint j = 0; j < i; j++) {
+            const struct finding *earlier = findings->pdata[j];
+            if (!json_equal(json_object_get(earlier->answer, "file"),
+                            json_object_get(later->answer, "file")))
+                continue;
+            json_array_extend(earlier->placements, later->placements);
+            g_ptr_array_remove_index(findings, i);
+            break;
+        }
+    }
+}
+
 static bool shrink_findings(struct sweeper *sweeper, GError **error)
 {
     GPtrArray *findings = sweeper->sweep->findings;
@@ -337,7 +356,10 @@ static bool shrink_findings(struct sweeper *sweeper, GError **error)
         sort(placements, by_simplicity);
         json_array_append(simplest, json_array_get(placements, 0));
     }
-    return farm_out(sweeper, TASK_SHRINK, simplest, take_shrink, error);
+    if (!farm_out(sweeper, TASK_SHRINK, simplest, take_shrink, error))
+        return false;
+    merge_twins(findings);
+    return true;
 }
 
 static bool sweep_levels(struct sweeper *sweeper, GError **error)

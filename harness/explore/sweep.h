@@ -31,6 +31,8 @@ struct finding {
 
 struct sweep {
     struct result *fault_free; /* Set if that run did not pass, and so nothing else was tried. */
+    bool all_dead; /* It dead-lettered every message, so the real work may not have been reached. */
+    bool no_effect; /* It wrote no row, called no service and sent nothing. */
     size_t sites;
     size_t selected;
     size_t tried;

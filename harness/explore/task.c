@@ -22,13 +22,22 @@ static void describe_expansion(const struct attempt *attempt, const json_t *task
     const struct trace *trace = attempt->verdict.trace;
     if (!trace)
         return;
+    bool all_dead = true;
+    for (guint i = 0; i < trace->items->len; i++)
+        all_dead &= ((const struct item *)trace->items->pdata[i])->in_dlq ||
+                    ((const struct item *)trace->items->pdata[i])->redrives > 0;
+    bool no_effect = true;
     json_t *known = json_object();
     for (guint i = 0; i < trace->steps->len; i++) {
         const struct step *step = trace->steps->pdata[i];
         if (trace_is_workers(trace, step))
             json_object_set_new(known, step->place->name, json_true());
+        no_effect &= !step->outcome->applied || !(place_is_sql(step->place, SQL_WRITE) ||
+                                                  place_is_sqs(step->place, "SendMessage") ||
+                                                  step->request->target == TARGET_HTTP);
     }
-    json_object_set_new(answer, "known", known);
+    json_object_update_new(answer, json_pack("{so sb sb}", "known", known, "all_dead", all_dead,
+                                             "no_effect", no_effect));
     json_object_set_new(answer, "placements",
                         placements_find(trace, placement, json_object_get(task, "known")));
 }

@@ -13,7 +13,8 @@ enum task_kind {
 
     /*
      * Runs it with a new worker, to find the placements that can follow it. The task has "known",
-     * as for placements_find. The answer has "placements", and "known" for this run.
+     * as for placements_find. The answer has "placements", and "known", "all_dead" and "no_effect"
+     * for this run, as in struct sweep.
      */
     TASK_EXPAND,
 

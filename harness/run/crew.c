@@ -282,6 +282,33 @@ bool crew_run(struct crew *crew, bool (*done)(void *context), void *context, GEr
     return !crew->error;
 }
 
+struct wait {
+    struct vtimer timer;
+    bool (*done)(void *context);
+    void *context;
+};
+
+static void on_wait_over(void *context G_GNUC_UNUSED)
+{
+}
+
+static bool is_wait_over(void *context)
+{
+    const struct wait *wait = context;
+    return !vtimer_is_started(&wait->timer) || (wait->done && wait->done(wait->context));
+}
+
+bool crew_run_for(struct crew *crew, int64_t span_ns, bool (*done)(void *context), void *context,
+                  GError **error)
+{
+    struct wait wait = {.done = done, .context = context};
+    vtimer_init(&wait.timer, crew->world->clock, on_wait_over, NULL);
+    vtimer_start_in(&wait.timer, span_ns);
+    bool ok = crew_run(crew, is_wait_over, &wait, error);
+    vtimer_stop(&wait.timer);
+    return ok;
+}
+
 static bool is_gone(void *context)
 {
     const struct crew *crew = context;

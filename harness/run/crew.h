@@ -42,6 +42,10 @@ void crew_command(struct crew *crew, const char *command, crew_done_fn *done, vo
 /* As supervisor_run. It also fails when a worker cannot start. */
 bool crew_run(struct crew *crew, bool (*done)(void *context), void *context, GError **error);
 
+/* As crew_run, but for span_ns at most. `done` may be NULL. */
+bool crew_run_for(struct crew *crew, int64_t span_ns, bool (*done)(void *context), void *context,
+                  GError **error);
+
 /* Sends SIGTERM, and runs until every process is gone. */
 bool crew_stop(struct crew *crew, GError **error);
 

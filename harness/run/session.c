@@ -2,14 +2,12 @@
 
 #include "harness/run/script.h"
 #include "harness/run/storm.h"
+#include "harness/run/vary.h"
 
 #define QUIET_NS (60 * SECOND)
 
 /* An `at: idle` action waits this long, so that the worker finishes what follows its delete. */
 #define IDLE_ACTION_NS SECOND
-
-/* Differs in every field of a date, and in the fraction. */
-#define VARIED_START_NS (DAY + HOUR + MINUTE + 1111 * MILLISECOND)
 
 struct run_session {
     struct stage *stage;
@@ -20,7 +18,10 @@ struct run_session {
     /* These belong to the play in progress. */
     struct trial *trial;
     struct script *script;
+    const struct play *play;
     struct storm *storm;
+    GHashTable *troubled; /* The ids of calls that a fault is still at work on; to its `fail`. */
+    bool altered_schema;  /* Resetting the database would pull the workers' own tables away. */
     struct vtimer idle;
     struct vtimer limit;
     bool ended;
@@ -43,6 +44,26 @@ static void end_play(struct run_session *session, enum ending ending)
     session->trial->end_record = journal_end(session->stage->world->journal);
 }
 
+/*
+ * Work can outlast its message, as an outbox relay's does. So a fault on a call that may be such
+ * work starts the quiet time afresh, unless it is one that never ends.
+ */
+static void follow_trouble(struct run_session *session, const struct record *record)
+{
+    void *id = GSIZE_TO_POINTER(record->call_id);
+    enum fail fail = GPOINTER_TO_INT(g_hash_table_lookup(session->troubled, id));
+    if (record->kind == RECORD_REPLY || (record->kind == RECORD_HANGUP && fail != FAIL_SLOW))
+        g_hash_table_remove(session->troubled, id);
+    if (record->kind != RECORD_CALL || record->call.rule == NO_RULE)
+        return;
+    const struct request *request = &record->call.request;
+    if (faults_rule(session->stage->world->faults, record->call.rule)->times != TIMES_ALWAYS &&
+        (request->target != TARGET_SQS || g_str_has_prefix(request->name, "SendMessage"))) {
+        g_hash_table_insert(session->troubled, id, GINT_TO_POINTER(record->call.fail));
+        vtimer_stop(&session->idle);
+    }
+}
+
 static void on_record(void *context, const struct record *record)
 {
     struct run_session *session = context;
@@ -57,6 +78,13 @@ static void on_record(void *context, const struct record *record)
     }
     session->poll_answered |=
         record->kind == RECORD_REPLY && record->call_id == session->poll_call_id;
+    if (record->kind == RECORD_CALL && request->target == TARGET_SQL && session->play->keep_workers)
+        session->altered_schema |= sql_classify(request->text, request->text_size) == SQL_DDL;
+    /* By now the worker has made its own tables, if it does that, and has done no work. */
+    if (record->kind == RECORD_DELIVERED && session->play->snapshot_before &&
+        !session->trial->rows_before)
+        session->trial->rows_before = database_snapshot(session->stage->database, NULL);
+    follow_trouble(session, record);
     if (storm_observe(session->storm, record))
         end_play(session, ENDING_STORM);
 }
@@ -95,7 +123,7 @@ static bool has_ended(void *context)
     if (session->ended || script_error(session->script) ||
         injector_trouble(session->stage->injector))
         return true;
-    if (!is_idle(session))
+    if (!is_idle(session) || g_hash_table_size(session->troubled) > 0)
         vtimer_stop(&session->idle);
     else if (!vtimer_is_started(&session->idle))
         vtimer_start_in(&session->idle,
@@ -108,6 +136,7 @@ struct run_session *run_session_new(const struct scenario *setup, struct databas
 {
     struct run_session *session = g_new0(struct run_session, 1);
     session->real_clock = clock->real;
+    session->troubled = g_hash_table_new(NULL, NULL);
     session->stage =
         stage_new(setup, &(struct stage_config){.seed = seed, .database = database}, error);
     session->crew = session->stage ? crew_new(session->stage, setup, clock, error) : NULL;
@@ -136,100 +165,36 @@ void run_session_free(struct run_session *session)
     stage_free(session->stage);
     script_free(session->script);
     storm_free(session->storm);
+    g_hash_table_unref(session->troubled);
     g_free(session);
-}
-
-static void count_down(void *context)
-{
-    --*(int *)context;
-}
-
-static void on_statement_done(void *context, const char *problem G_GNUC_UNUSED)
-{
-    count_down(context);
-}
-
-static bool is_zero(void *context)
-{
-    return *(int *)context == 0;
-}
-
-/* The highest auto-increment id in a table of a snapshot, or 0. */
-static gint64 highest_id(const json_t *table)
-{
-    gint64 highest = 0;
-    size_t column;
-    json_t *about;
-    json_array_foreach (json_object_get(table, "columns"), column, about) {
-        size_t i;
-        json_t *row;
-        json_array_foreach (json_object_get(table, "rows"), i, row) {
-            const char *id = json_string_value(json_array_get(row, column));
-            if (id && json_is_true(json_object_get(about, "auto_increment")))
-                highest = MAX(highest, MIN(g_ascii_strtoll(id, NULL, 10), G_MAXINT64 / 2));
-        }
-    }
-    return highest;
-}
-
-/*
- * Moves each auto-increment counter on, as rolled-back inserts do. The workers start first, since
- * they may be what creates the tables. A table that cannot be altered only goes unvaried.
- */
-static bool vary(struct run_session *session, const json_t *snapshot, GError **error)
-{
-    struct vclock *clock = session->stage->world->clock;
-    vclock_advance(clock, VARIED_START_NS);
-    int waits = 1;
-    struct vtimer settled;
-    vtimer_init(&settled, clock, count_down, &waits);
-    crew_start(session->crew);
-    vtimer_start_in(&settled, session->real_clock ? SECOND : 0);
-    bool ok = crew_run(session->crew, is_zero, &waits, error);
-    vtimer_stop(&settled);
-
-    const char *table;
-    json_t *content;
-    json_object_foreach ((json_t *)snapshot, table, content) {
-        gint64 highest = highest_id(content);
-        if (!ok || highest == 0)
-            continue;
-        g_autoptr(GString) name = g_string_new(table);
-        g_string_replace(name, "`", "``", 0);
-        g_autofree char *sql = g_strdup_printf(
-            "ALTER TABLE `%s` AUTO_INCREMENT = %" G_GINT64_FORMAT, name->str, highest + 7);
-        waits++;
-        injector_execute(session->stage->injector, sql, on_statement_done, &waits);
-    }
-    return ok && (waits == 0 || crew_run(session->crew, is_zero, &waits, error));
 }
 
 static bool prepare(struct run_session *session, const struct play *play, GError **error)
 {
     struct stage *stage = session->stage;
-    if (session->ready) {
+    if (play->variant.vary)
+        vary_date(stage);
+    if (session->ready || play->variant.vary) {
         sqs_empty(stage->sqs);
         database_set_time(stage->database, vclock_unix_ns(stage->world->clock));
         if (!database_load(stage->database, play->scenario->schema, error))
             return false;
     }
-    return !play->variant.vary || vary(session, play->variant.vary, error);
+    return !play->variant.vary || vary_counters(stage, session->crew, play->variant.vary, error);
 }
 
 static bool run_to_end(struct run_session *session, const struct play *play, struct trial *trial,
                        GError **error)
 {
     const struct scenario *scenario = play->scenario;
-    if (play->snapshot_before) {
-        trial->rows_before = database_snapshot(session->stage->database, error);
-        if (!trial->rows_before)
-            return false;
-    }
+
     if (!stage_set_faults(session->stage, scenario, error))
         return false;
     storm_free(session->storm);
     session->storm =
         storm_new(scenario->messages->len, session->real_clock ? 5 * MILLISECOND : MILLISECOND / 2);
+    g_hash_table_remove_all(session->troubled);
+    session->play = play;
     session->trial = trial;
     session->ended = false;
     trial->origin_ns = now_ns(session);
@@ -252,34 +217,23 @@ static bool run_to_end(struct run_session *session, const struct play *play, str
     return false;
 }
 
-struct alignment {
-    struct run_session *session;
-    int waits;
-};
-
-static bool is_aligned(void *context)
+static bool is_poll_answered(void *context)
 {
-    const struct alignment *alignment = context;
-    return alignment->session->poll_answered || alignment->waits == 0;
+    return ((const struct run_session *)context)->poll_answered;
 }
 
 /* Stops just as a poll has been answered, so that the next play, like a first, begins with one. */
 static bool await_end_of_poll(struct run_session *session, GError **error)
 {
-    struct alignment alignment = {session, 1};
-    struct vtimer patience;
-    vtimer_init(&patience, session->stage->world->clock, count_down, &alignment.waits);
-    vtimer_start_in(&patience, QUIET_NS);
     session->poll_answered = session->trial->scenario->lambda;
-    bool ok = is_aligned(&alignment) || crew_run(session->crew, is_aligned, &alignment, error);
-    vtimer_stop(&patience);
-    return ok;
+    return session->poll_answered ||
+           crew_run_for(session->crew, QUIET_NS, is_poll_answered, session, error);
 }
 
 static bool wind_down(struct run_session *session, const struct play *play, GError **error)
 {
     struct injector *injector = session->stage->injector;
-    if (play->keep_workers && session->trial->ending == ENDING_QUIET &&
+    if (play->keep_workers && !session->altered_schema && session->trial->ending == ENDING_QUIET &&
         !injector_trouble(injector)) {
         if (!await_end_of_poll(session, error))
             return false;
@@ -313,6 +267,8 @@ static bool read_rows(struct run_session *session, struct trial *trial, GError *
     struct database *database = session->stage->database;
     database_set_time(database, vclock_unix_ns(session->stage->world->clock));
     trial->rows = database_snapshot(database, error);
+    if (session->play->snapshot_before && !trial->rows_before)
+        trial->rows_before = json_incref(trial->rows);
     bool ok = trial->rows;
     for (guint i = 0; ok && i < trial->scenario->expect->len; i++) {
         const struct expectation *expectation = trial->scenario->expect->pdata[i];

@@ -161,3 +161,24 @@ def test_a_worker_that_fails_with_no_fault_is_reported_as_that(tmp_path):
 def test_bad_usage_is_status_2(tmp_path, scenario, args, words):
     result = explore(scenario, tmp_path, *args)
     assert result.status == 2 and words in result.output
+
+
+def test_a_worker_that_makes_its_own_tables_is_not_kept_without_them(tmp_path):
+    worker = """
+        transact({}, "CREATE TABLE IF NOT EXISTS ledger (id CHAR(2))")
+        def handle(order):
+            try:
+                transact(order, "INSERT INTO ledger VALUES (%(id)s)")
+            except Exception as error:
+                if error.args[0] != 1146:
+                    raise
+                sqs("SendMessage", "DLQ_URL", MessageBody=json.dumps(order))
+        work(handle)
+    """
+    result = explore(with_worker(tmp_path, worker), tmp_path, "-k", "lost_reply on sql", "-j", 1)
+    assert result.checks == {"doubled"}
+
+
+def test_a_set_up_that_reaches_no_work_is_called_out(tmp_path):
+    result = explore(with_worker(tmp_path, "work(print)"), tmp_path, "-k", "500 on sqs: Delete")
+    assert "writes nothing and calls no service" in result.output

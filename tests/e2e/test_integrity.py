@@ -105,7 +105,7 @@ def test_a_dead_letter_may_not_have_some_of_its_rows(tmp_path):
     handler = "once(o, LEDGER), transact(o, TOTALS)"
     result = judge(tmp_path, handler, {**DEADLOCK, "times": 2}, queues=FEW_RECEIVES)
     assert result.checks == {"partial"}
-    assert "o1 is in the DLQ with only some of its rows" in result.output
+    assert "o1 is in the DLQ with only some of its effects" in result.output
 
 
 def test_a_dead_letter_does_not_excuse_another_messages_loss(tmp_path):
@@ -142,7 +142,7 @@ def test_the_ignore_line_that_a_failure_shows_does_skip_the_rows(tmp_path):
     message = judge(tmp_path, handler, LOST_PAYMENT).only["failures"][0]["message"]
     assert "extra in ledger: n=2, id=o1, amount=5, note=NULL" in message
     ignore = message.split("ignore: [")[1].rstrip("]").split(", ")
-    assert ignore == ["ledger", "totals.amount", "payment"]
+    assert ignore == ["ledger", "totals.amount", "payment/charges"]
     judge(tmp_path, handler, LOST_PAYMENT, ignore=ignore).passed()
 
 
@@ -170,3 +170,120 @@ def test_a_poison_message_whose_dead_letter_goes_missing_is_lost(tmp_path):
     handler = "swallow(lambda: sqs('SendMessage', 'DLQ_URL', MessageBody=json.dumps(o)))"
     result = judge(tmp_path, handler, {"sqs": "SendMessage", "fail": 500})
     assert result.checks == {"lost"} and "it has no dead letter" in result.output
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_token_request_is_no_effect(tmp_path, count):
+    handler = "pay({}, '/oauth/token'), pay(o, key=o['id'])"
+    fault = {"http": "payment", "path": "/charges", "fail": "crash_after"}
+    judge(tmp_path, handler, fault, messages=orders(count)).passed()
+
+
+def test_a_charge_for_an_order_that_needs_none_is_doubled(tmp_path):
+    source = f"""{PRELUDE}
+def handle(order):
+    try:
+        transact(order, "SELECT * FROM seen")
+        paid = order["id"] == "o1"
+    except Exception:
+        paid = False
+    paid or pay(order)
+work(handle)
+"""
+    fault = {"sql": "FROM seen", "fail": "disconnect"}
+    scenario = with_worker(tmp_path, source, SCHEMA, messages=orders(2), faults=[fault])
+    assert run(scenario, tmp_path).checks == {"doubled"}
+
+
+@pytest.mark.parametrize(
+    "renew, fault, check",
+    [("swallow(transact, o, {})", DEADLOCK, "lost"), ("transact(o, {})", LOST_COMMIT, "doubled")],
+)
+def test_a_date_that_is_not_the_time_of_the_run_is_a_value(tmp_path, renew, fault, check):
+    """The worker makes its own table, so where the date began is known only after start-up."""
+    source = f"""{PRELUDE}
+transact({{}}, "CREATE TABLE IF NOT EXISTS totals (n INT PRIMARY KEY, due DATE)",
+         "INSERT IGNORE INTO totals VALUES (1, '2001-01-01')")
+work(lambda o: {renew.format("'UPDATE totals SET due = due - INTERVAL 1 MONTH'")})
+"""
+    skip = {"skip": 1} if fault is LOST_COMMIT else {}
+    assert run(with_worker(tmp_path, source, faults=[{**fault, **skip}]), tmp_path).checks == {
+        check
+    }
+
+
+def test_a_deduplicated_twin_excuses_nothing(tmp_path):
+    twin = {"body": {"id": "o1"}, "dedup": "same"}
+    keys = {"messages": [twin, twin], "queues": {"main": {"fifo": True}}}
+    result = judge(tmp_path, "swallow(pay, o)", {"http": "payment", "fail": 503}, **keys)
+    assert result.checks == {"lost"}
+
+
+def test_small_numbers_in_a_batch_do_not_confuse_messages(tmp_path):
+    messages = [{"body": {"id": n, "amount": 2}} for n in (1, 2, 3)]
+    handler = "pay({'quantity': 1, 'amount': 2}, key=f'charge:{o[\"id\"]}'), once(o, TOTALS)"
+    judge(tmp_path, handler, {**LOST_PAYMENT, "skip": 1}, messages=messages).passed()
+
+
+@pytest.mark.parametrize("marks, checks", [("'failed'", set()), ("'processing'", {"lost"})])
+def test_a_status_column_can_mark_failures(tmp_path, marks, checks):
+    source = f"""{PRELUDE}
+def handle(order):
+    try:
+        pay(order)
+        status = "paid"
+    except OSError:
+        status = {marks}
+    transact(order, f"UPDATE jobs SET status = '{{status}}' WHERE id = %(id)s")
+work(handle)
+"""
+    schema = "CREATE TABLE jobs (id CHAR(2) PRIMARY KEY, status TEXT);"
+    schema += "INSERT INTO jobs VALUES ('o1', 'processing'), ('o2', 'processing')"
+    keys = {"faults": [{"http": "payment", "fail": 503}], "failure_tables": ["jobs.status=failed"]}
+    result = run(with_worker(tmp_path, source, schema, messages=orders(2), **keys), tmp_path)
+    assert result.checks == checks, result.output
+
+
+def test_messages_that_an_action_sends_are_checked_too(tmp_path):
+    send = "python3 -c \"from workerkit import *; sqs('SendMessage', MessageBody='{}')\""
+    keys = {"messages": [], "actions": [{"at": "1s", "run": send}]}
+    handler = "swallow(transact, o, 'UPDATE totals SET amount = 1')"
+    assert judge(tmp_path, handler, DEADLOCK, **keys).status == 1
+
+
+@pytest.mark.parametrize("tries, status", [(9, 0), (1, 1)])
+def test_a_relay_gets_time_to_send_what_its_message_left(tmp_path, tries, status):
+    source = f"""
+        import threading
+        def relay(order):
+            for _ in range({tries}):
+                time.sleep(40)
+                try:
+                    return sqs("SendMessage", "OUT_QUEUE_URL", MessageBody=str(order["id"]))
+                except OSError:
+                    pass
+        work(lambda order: threading.Thread(target=relay, args=[order], daemon=True).start())
+    """
+    keys = {"messages": [{"body": {"id": 42}}], "queues": {"main": {}, "out": {}}}
+    faults = [{"sqs": "SendMessage", "fail": 500, "times": tries // 2 + 1}]
+    assert run(with_worker(tmp_path, source, faults=faults, **keys), tmp_path).status == status
+
+
+def test_a_message_may_be_dead_lettered_between_two_stages(tmp_path):
+    source = f"""{PRELUDE}
+import threading
+def second_stage():
+    while True:
+        reply = sqs("ReceiveMessage", "NEXT_QUEUE_URL", WaitTimeSeconds=20)
+        for message in reply.get("Messages", []):
+            try:
+                transact(json.loads(message["Body"]), TOTALS)
+                sqs("DeleteMessage", "NEXT_QUEUE_URL", ReceiptHandle=message["ReceiptHandle"])
+            except Exception:
+                pass
+threading.Thread(target=second_stage, daemon=True).start()
+work(lambda o: (once(o, LEDGER), sqs("SendMessage", "NEXT_QUEUE_URL", MessageBody=json.dumps(o))))
+"""
+    queues = {"main": {}, "next": {"dlq": "dlq", "max_receives": 2}}
+    keys = {"queues": queues, "faults": [{**DEADLOCK, "times": 2}], "expect": {"dlq": 1}}
+    run(with_worker(tmp_path, source, SCHEMA, **keys), tmp_path).passed()
