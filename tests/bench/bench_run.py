@@ -1,4 +1,4 @@
-"""`mishap run` and `explore` on the reference worker: a large suite, a long chain, many messages."""
+"""`run` and `explore` on the reference worker: a large suite, a long chain, many messages."""
 
 import json
 import os

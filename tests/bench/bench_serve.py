@@ -93,4 +93,4 @@ def growth(count: int) -> None:
 
 if __name__ == "__main__":
     start_up()
-    growth(1_000_000)
+    growth(10_000_000)

@@ -130,3 +130,18 @@ def test_links_between_pages_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_readme_shows_a_scenario_that_passes_and_a_real_finding(tmp_path):
+    save_examples("../README.md", tmp_path)
+    for name in ["worker.py", "schema.sql"]:
+        shutil.copy(ROOT / "scenarios/examples/python" / name, tmp_path)
+    run_file(tmp_path / "orders.yaml", tmp_path).passed()
+
+    shutil.copy(ROOT / "tests/wrong/schema.sql", tmp_path)
+    wrong = f"python3 {ROOT}/tests/wrong/repeats_statement.py"
+    args = ["--worker", wrong, "-k", "deadlock on sql: INSERT INTO ledger", "--out", "findings"]
+    output = run_file("orders.yaml", tmp_path, *args, command="explore", cwd=tmp_path).output
+    shown = (ROOT / "README.md").read_text().split("```text\n")[1].split("```")[0]
+    for line in shown.replace("rerun: mishap", "").splitlines():
+        assert line.split(" ...")[0].strip() in output

@@ -1,4 +1,4 @@
-"""Runs the bundled scenarios 50 times under CPU load. Verdicts and observed values must not vary."""
+"""Runs the bundled scenarios 50 times under CPU load. Their results must not vary."""
 
 import os
 import subprocess
