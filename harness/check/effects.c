@@ -115,7 +115,7 @@ static void count_call(struct tally *tally, const struct step *step)
         .guessed = step->guessed,
 
         .path = request->path,
-        .body = request->text,
+        .body = request->idempotency_key ? request->idempotency_key : request->text,
     };
     if (request->idempotency_key && !is_new(tally, &effect, "", "key", request->idempotency_key))
         return;

@@ -131,6 +131,13 @@ bool options_parse(struct options *options, const struct command *command, char 
     g_option_context_add_main_entries(context, rest, NULL);
 
     g_auto(GStrv) words = g_strdupv(argv);
+    /* GOption takes "-j 2", but not "-j2" as people know it from make. */
+    for (char **word = words; *word; word++) {
+        if (!g_regex_match_simple("^-j[0-9]+$", *word, G_REGEX_RAW, 0))
+            continue;
+        g_autofree char *typed_word = *word;
+        *word = g_strconcat("--jobs=", typed_word + 2, NULL);
+    }
     g_autoptr(GError) cause = NULL;
     bool ok = g_option_context_parse_strv(context, &words, &cause)
                   ? convert(options, &typed, error)

@@ -20,7 +20,7 @@ def test_keyword_and_shard_select(tmp_path):
         return [s["name"] for s in run(THREE, tmp_path, *args).passed().scenarios]
 
     assert names("-k", "ALPHA") == ["Alpha one", "alpha two"]
-    assert names("--shard", "1/2", "--jobs", 1) == ["Alpha one", "beta"]
+    assert names("--shard", "1/2", "-j1") == ["Alpha one", "beta"]
     assert names("--shard", "2/2") == ["alpha two"]
 
 
