@@ -99,7 +99,7 @@ static void list_notes(const struct trace *trace, struct result *result)
 }
 
 /* With nothing injected and one worker, the run would only be compared with itself. */
-static bool needs_baseline(const struct scenario *scenario)
+bool verdict_needs_baseline(const struct scenario *scenario)
 {
     const bool *allow = scenario->allow;
     bool disturbed = scenario->faults->len > 0 || scenario->workers > 1;
@@ -132,7 +132,8 @@ bool verdict_reach(struct verdict *verdict, GError **error)
     /* Causes before their consequences: a refused request explains the message that is stuck. */
     check_conduct(verdict);
     check_unfinished(verdict);
-    bool judged = !needs_baseline(trace->scenario) || check_against_baseline(verdict, error);
+    bool judged =
+        !verdict_needs_baseline(trace->scenario) || check_against_baseline(verdict, error);
     check_expectations(verdict);
     timeline_make(trace, result);
     return judged;

@@ -35,6 +35,9 @@ struct verdict {
  */
 bool verdict_reach(struct verdict *verdict, GError **error);
 
+/* Whether verdict_reach will ask for the plain fault-free run. */
+bool verdict_needs_baseline(const struct scenario *scenario);
+
 /* Frees the trace, the result and the cause. */
 void verdict_clear(struct verdict *verdict);
 

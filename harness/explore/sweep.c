@@ -90,7 +90,7 @@ static json_t *task_for(const struct sweeper *sweeper, enum task_kind kind, json
                      kind == TASK_EXPAND ? sweeper->known : NULL, "deadline_us", stop_us);
 }
 
-/* A restart often leaves an unused worker, which saves the next such placement a start of its own.
+/* A job with an unused worker, or with none, can take such a placement with no extra start.
  */
 static void call_forward(json_t *placements, size_t next)
 {
@@ -114,6 +114,8 @@ static bool farm_out(struct sweeper *sweeper, enum task_kind kind, json_t *place
     for (size_t next = 0;;) {
         if (next < json_array_size(placements) && pool_has_room(pool) &&
             g_get_monotonic_time() < deadline_for(sweeper, kind)) {
+            if (pool_would_start_job(pool))
+                call_forward(placements, next);
             if (!pool_submit(pool, task_for(sweeper, kind, json_array_get(placements, next++)),
                              error))
                 return false;
@@ -126,7 +128,7 @@ static bool farm_out(struct sweeper *sweeper, enum task_kind kind, json_t *place
             return true;
         if (!take(sweeper, answer, error))
             return false;
-        if (number_in(answer, "freshness") == FRESHNESS_UNUSED)
+        if (number_in(answer, "freshness") >= FRESHNESS_UNUSED)
             call_forward(placements, next);
     }
 }

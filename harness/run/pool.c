@@ -157,11 +157,22 @@ static bool report_death(struct job *job, GError **error)
                      WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : "it exited");
 }
 
-bool pool_submit(struct pool *pool, json_t *task, GError **error)
+static struct job *first_idle(struct pool *pool)
 {
     struct job *job = pool->jobs;
     while (job->busy)
         job++;
+    return job;
+}
+
+bool pool_would_start_job(struct pool *pool)
+{
+    return !first_idle(pool)->pid;
+}
+
+bool pool_submit(struct pool *pool, json_t *task, GError **error)
+{
+    struct job *job = first_idle(pool);
     if (!job->pid && !start_job(pool, job, task, error)) {
         json_decref(task);
         return false;

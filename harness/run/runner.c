@@ -12,6 +12,7 @@ struct runner {
     struct runner_config config;
     struct database *database;
     struct run_session *session; /* Between runs, only if its workers were kept. */
+    json_t *early_baseline;      /* Of the scenario in hand, or NULL. */
 };
 
 struct runner *runner_new(const struct runner_config *config)
@@ -31,6 +32,7 @@ void runner_free(struct runner *runner)
     if (!runner)
         return;
     close_session(runner);
+    json_decref(runner->early_baseline);
     database_free(runner->database);
     g_free(runner);
 }
@@ -120,13 +122,16 @@ static json_t *make_baseline(struct runner *runner, const struct scenario *plain
     return effects;
 }
 
-/* The first job to need a run makes it, while the others wait on the file's lock. */
+/*
+ * The first job to need a run makes it, and the others wait on the file's lock. With LOCK_NB in
+ * `lock` they fail at once.
+ */
 static json_t *shared_baseline(struct runner *runner, const struct scenario *plain,
-                               const struct baseline_request *request, GError **error)
+                               const struct baseline_request *request, int lock, GError **error)
 {
     g_autofree char *path = cache_path(runner, plain, request);
     FILE *file = fopen(path, "a+e");
-    if (!file || flock(fileno(file), LOCK_EX) != 0) {
+    if (!file || flock(fileno(file), lock) != 0) {
         error_set(error, ERROR_SETUP, "cannot use %s: %s", path, g_strerror(errno));
         g_clear_pointer(&file, fclose);
         return NULL;
@@ -142,14 +147,35 @@ static json_t *shared_baseline(struct runner *runner, const struct scenario *pla
     return effects;
 }
 
-static json_t *find_baseline(void *context, const struct scenario *scenario,
-                             const struct baseline_request *request, GError **error)
+static json_t *fetch_baseline(struct runner *runner, const struct scenario *scenario,
+                              const struct baseline_request *request, int lock, GError **error)
 {
     struct fault_free plain = fault_free_of(scenario);
-    json_t *effects = shared_baseline(context, &plain.scenario, request, error);
+    json_t *effects = shared_baseline(runner, &plain.scenario, request, lock, error);
     g_ptr_array_unref(plain.scenario.actions);
     g_ptr_array_unref(plain.nothing);
     return effects;
+}
+
+static json_t *find_baseline(void *context, const struct scenario *scenario,
+                             const struct baseline_request *request, GError **error)
+{
+    struct runner *runner = context;
+    if (runner->early_baseline && !request->order && !request->vary)
+        return json_incref(runner->early_baseline);
+    return fetch_baseline(runner, scenario, request, LOCK_EX, error);
+}
+
+/*
+ * One job makes the fault-free run first while the others play their scenarios, so that none waits
+ * for it afterwards. What goes wrong here goes wrong again later, and is reported then.
+ */
+static void fetch_early(struct runner *runner, const struct scenario *scenario)
+{
+    g_clear_pointer(&runner->early_baseline, json_decref);
+    if (!runner->session && verdict_needs_baseline(scenario))
+        runner->early_baseline = fetch_baseline(runner, scenario, &(struct baseline_request){0},
+                                                LOCK_EX | LOCK_NB, NULL);
 }
 
 static struct result *blank_result(const struct runner *runner, const struct scenario *scenario)
@@ -169,6 +195,7 @@ bool runner_run(struct runner *runner, const struct scenario *scenario, enum wor
     *verdict = (struct verdict){.result = blank_result(runner, scenario),
                                 .baseline = find_baseline,
                                 .baseline_context = runner};
+    fetch_early(runner, scenario);
     struct trial *trial = trial_new(scenario);
     struct play what = {.scenario = scenario, .keep_workers = use != WORKERS_FRESH};
     g_autoptr(GError) cause = NULL;
