@@ -140,7 +140,7 @@ char *scratch_check_room(const struct scratch *scratch, guint64 needed)
         return NULL;
     g_autofree char *parent = g_path_get_dirname(scratch->path);
     return g_strdup_printf("the temporary folder %s is full (%" G_GUINT64_FORMAT
-                           " MB free). Make room there, or set TMPDIR to another place",
+                           " MB free now). Make room there, or set TMPDIR to another place",
                            parent, room >> 20);
 }
 

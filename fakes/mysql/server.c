@@ -5,10 +5,12 @@
 #include "fakes/mysql/child.h"
 
 #include <errno.h>
+#include <mysqld_error.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 /* InnoDB extends a file by up to 4 MB at a time. */
+#define DISK_FULL 1021 /* Oracle's header no longer names it. */
 #define WORKING_ROOM_BYTES (UINT64_C(5) << 20)
 
 struct db_server *db_server_new(void)
@@ -94,6 +96,13 @@ int db_server_dial(const struct db_server *server)
 char *db_server_check_room(const struct db_server *server)
 {
     return server->scratch ? scratch_check_room(server->scratch, WORKING_ROOM_BYTES) : NULL;
+}
+
+char *db_server_check_error(const struct db_server *server, int code)
+{
+    bool ran_out = code == ER_RECORD_FILE_FULL || code == DISK_FULL;
+    return server->scratch && ran_out ? scratch_check_room(server->scratch, G_MAXUINT64)
+                                      : db_server_check_room(server);
 }
 
 char *db_server_diagnose(const struct db_server *server)

@@ -57,6 +57,9 @@ int db_server_dial(const struct db_server *server);
 /* Says so if a private server's folder is full. Else NULL. Cheap. */
 char *db_server_check_room(const struct db_server *server);
 
+/* The same after an error that the server itself gave, which may have freed the room again. */
+char *db_server_check_error(const struct db_server *server, int code);
+
 /* If the server itself is at fault, replaces the error with one that says so. Returns false. */
 bool db_server_blame(const struct db_server *server, GError **error);
 

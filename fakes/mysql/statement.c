@@ -82,12 +82,13 @@ static void on_real_error(struct tunnel *tunnel, struct packet packet)
     struct statement *statement = &tunnel->statement;
     g_string_append_len(g_string_truncate(statement->error, 0), packet.bytes, packet.size);
     statement->error_closes = false;
-    injector_set_trouble(tunnel->injector, db_server_check_room(tunnel->injector->server));
+    int code = error_packet_read(packet, NULL);
+    injector_set_trouble(tunnel->injector, db_server_check_error(tunnel->injector->server, code));
 
     /* An error does not say whether the transaction has survived it. A ping does. */
     bool may_be_open =
         backend_in_transaction(&tunnel->backend) || !(tunnel->backend.status & STATUS_AUTOCOMMIT);
-    if (may_be_open && !server_error_closes(error_packet_read(packet, NULL)))
+    if (may_be_open && !server_error_closes(code))
         backend_command(&tunnel->backend, COMMAND_PING, 0, on_error_settled);
     else
         fail(tunnel);

@@ -186,7 +186,7 @@ def test_a_temporary_folder_that_fills_mid_run(temporary, tmp_path):
         'mariadb -u "$MYSQL_USER" "$MYSQL_DATABASE" -e '
         '"CREATE TABLE t SELECT REPEAT(seq, 100000) FROM seq_1_to_1000"; sleep 100'
     )
-    done = in_small_folder(temporary, 70, "run", write_scenario(tmp_path, "sh fill.sh"))
+    done = in_small_folder(temporary, 70, "run", "-j1", write_scenario(tmp_path, "sh fill.sh"))
     assert done.returncode == 3, done.stdout + done.stderr
     assert "is full" in done.stdout + done.stderr and "mishap-" not in done.stdout.split()[-1]
 
