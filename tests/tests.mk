@@ -88,7 +88,6 @@ bench: tools ## Measure each figure beside its peer (BENCHES)
 		$(TEST_ENV) $(PYTHON) -B $$script; done
 
 .PHONY: soak
-soak: setup ## Repeat runs under CPU load, to show that results do not vary
-	@$(SET_UP) test
-	@$(MAKE) -s $(PARALLEL) test-programs
+soak: tools ## Repeat runs under CPU load, to show that results do not vary; explore the examples
+	@$(MAKE) -s $(PARALLEL) test-programs extra-programs
 	@set -e; for script in tests/soak/*.py; do $(TEST_ENV) $(PYTHON) -B $$script; done

@@ -162,3 +162,9 @@ def test_the_real_clock_observes_real_delays(tmp_path):
     }
     result = run(scenario, tmp_path, "--clock", "real").passed().only
     assert result["observed"]["delays"][0] >= 100 and result["wall_ms"] >= 3000
+
+
+def test_a_file_from_the_first_release_still_runs(tmp_path):
+    assert (
+        len(run_file(ROOT / "tests/e2e/data/scenarios-v1.yaml", tmp_path).passed().scenarios) == 2
+    )
