@@ -48,9 +48,11 @@ void call_begin(struct call *call, struct world *world, const struct call_ops *o
     if (call->fail == FAIL_DISCONNECT || call->fail == FAIL_CRASH) {
         add_record(call, &(struct record){.kind = RECORD_REPLY, .reply.dropped = true});
         ops->drop(call);
-    } else if (call->fail == FAIL_SLOW) {
+    } else if (call->fail == FAIL_SLOW || call->fail == FAIL_SIGTERM) {
+        /* A timer for now fires once the worker has settled, so the signal never races the reply.
+         */
         vtimer_init(&call->hold, world->clock, on_hold_over, call);
-        vtimer_start_in(&call->hold, call->fault->wait_ns);
+        vtimer_start_in(&call->hold, call->fail == FAIL_SLOW ? call->fault->wait_ns : 0);
     } else if (detention) {
         vtimer_init(&call->hold, detention, on_hold_over, call);
         vtimer_start_in(&call->hold, 0);

@@ -49,7 +49,7 @@ bool call_loses_reply(const struct call *call);
 bool call_finish(struct call *call, const struct outcome *outcome);
 
 /*
- * Records that the client left before call_finish. True if `slow` is holding the call: like a
+ * Records that the client left before call_finish. True if the call is only being held back: like a
  * request that a real server has read, it still takes effect, so keep it until perform has run.
  */
 bool call_hangup(struct call *call);
