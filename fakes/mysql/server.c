@@ -100,7 +100,10 @@ char *db_server_check_room(const struct db_server *server)
 
 char *db_server_check_error(const struct db_server *server, int code)
 {
-    bool ran_out = code == ER_RECORD_FILE_FULL || code == DISK_FULL;
+    /* InnoDB passes a failed write up as one of the two general storage errors. */
+    bool ran_out = code == ER_RECORD_FILE_FULL || code == DISK_FULL || code == ER_GET_ERRNO ||
+                   code == ER_GET_ERRMSG || code == ER_ERROR_ON_WRITE ||
+                   code == ER_TEMP_FILE_WRITE_FAILURE;
     return server->scratch && ran_out ? scratch_check_room(server->scratch, G_MAXUINT64)
                                       : db_server_check_room(server);
 }
