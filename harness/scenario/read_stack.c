@@ -148,8 +148,9 @@ static struct stack *open_stack(struct tree *tree, const struct node *const *fie
     }
     json_auto_t *parameters = json_object();
     const struct node *map = value_map(tree, parts[1], "parameters");
-    for (const struct entry *entry = map->entries; entry < map->entries + map->count; entry++)
-        json_object_set_new(parameters, entry->key->text, json_string(entry->value->text));
+    for (size_t i = 0; i < map->count; i++)
+        json_object_set_new(parameters, map->entries[i].key->text,
+                            json_string(map->entries[i].value->text));
     g_autofree char *path = read_path_beside(tree, file);
     g_autofree char *folder = g_path_get_dirname(file);
     const char *function =

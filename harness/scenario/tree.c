@@ -156,10 +156,11 @@ const struct node *tree_merge(struct tree *tree, const struct node *node)
     *merged = *tree_flatten(tree, node);
     struct entry *entries = tree_alloc(tree, merged->count * sizeof *entries);
     size_t count = 0;
-    for (const struct entry *entry = merged->entries; entry < merged->entries + merged->count;
-         entry++)
+    for (size_t i = 0; i < merged->count; i++) {
+        const struct entry *entry = &merged->entries[i];
         if (entry->value->kind != NODE_NULL || !entry->value->under)
             entries[count++] = (struct entry){entry->key, tree_merge(tree, entry->value)};
+    }
     merged->entries = entries;
     merged->count = count;
     merged->under = NULL;

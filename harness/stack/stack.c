@@ -10,7 +10,8 @@ static json_t *to_json(const struct node *node)
     if (node->kind != NODE_LIST && node->kind != NODE_MAP)
         return node->kind == NODE_NULL ? json_null() : json_string(node->text);
     json_t *value = node->kind == NODE_MAP ? json_object() : json_array();
-    for (const struct entry *entry = node->entries; entry < node->entries + node->count; entry++) {
+    for (size_t i = 0; i < node->count; i++) {
+        const struct entry *entry = &node->entries[i];
         if (entry->key)
             json_object_set_new(value, entry->key->text, to_json(entry->value));
         else
