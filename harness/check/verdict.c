@@ -239,6 +239,7 @@ bool verdict_reach_again(struct verdict *verdict, GError **error)
         g_ptr_array_set_size(lists[i], 0);
     g_array_set_size(result->events, 0);
     json_object_clear(result->expected);
+    json_object_clear(result->observed);
     result->status = STATUS_PASSED;
     g_clear_pointer(&verdict->cause, g_free);
     g_clear_pointer(&verdict->trace, trace_free);

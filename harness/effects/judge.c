@@ -433,7 +433,7 @@ static bool has_net_lack(const struct comparison *comparison)
     return false;
 }
 
-bool judge_misses_effect(struct trace *trace, const struct reference *plain)
+enum lack judge_find_lack(struct trace *trace, const struct reference *plain)
 {
     struct judgement judgement;
     judgement_init(&judgement, trace, plain);
@@ -441,13 +441,15 @@ bool judge_misses_effect(struct trace *trace, const struct reference *plain)
         judgement.standings[i].may_lack = judgement.standings[i].is_given_up;
     struct comparison *comparison = &judgement.comparison;
     comparison_make(comparison);
-    bool is_missing =
-        plain->variants ? count_kind(comparison, DIFFERENCE_LACK) > 0 : has_net_lack(comparison);
+    enum lack lack = count_kind(comparison, DIFFERENCE_LACK) == 0  ? LACK_NONE
+                     : plain->variants || has_net_lack(comparison) ? LACK_CERTAIN
+                                                                   : LACK_DOUBTFUL;
     /* Such as a status of "failed" that a sweeper has yet to take up. */
     for (guint i = 0; plain->is_busy && i < comparison->differences->len; i++)
-        is_missing |= difference_at(comparison, i)->is_of_word;
+        if (difference_at(comparison, i)->is_of_word)
+            lack = LACK_CERTAIN;
     judgement_clear(&judgement);
-    return is_missing;
+    return lack;
 }
 
 void judgement_clear(struct judgement *judgement)

@@ -32,5 +32,11 @@ bool judgement_shows_effect(const struct judgement *judgement, int message);
 struct reference *judge_fetch_plain(const struct scenario *scenario,
                                     const struct reference_source *source, GError **error);
 
+enum lack {
+    LACK_NONE,
+    LACK_DOUBTFUL, /* What is missing may be there already, with another generated id. */
+    LACK_CERTAIN,
+};
+
 /* For a run that is under way: whether more time might bring an effect. It makes no other run. */
-bool judge_misses_effect(struct trace *trace, const struct reference *plain);
+enum lack judge_find_lack(struct trace *trace, const struct reference *plain);

@@ -117,8 +117,12 @@ static bool look(struct session *session, bool redrives, struct outlook *outlook
     if (!session_read_history(session, error))
         return false;
     struct trace *trace = trace_new(session->run, session_now(session));
-    outlook->misses_effect = reference && scenario_is_compared(session->run->scenario) &&
-                             judge_misses_effect(trace, reference);
+    enum lack lack = reference && scenario_is_compared(session->run->scenario)
+                         ? judge_find_lack(trace, reference)
+                         : LACK_NONE;
+    outlook->misses_effect =
+        session->plan->waits_in_doubt ? lack != LACK_NONE : lack == LACK_CERTAIN;
+    session->run->ended_in_doubt = lack == LACK_DOUBTFUL;
     outlook->may_act = !reference || reference->is_busy || shows_work_to_come(trace) ||
                        has_unfired_rule(session->fakes->world->faults);
     if (redrives)

@@ -197,18 +197,44 @@ static struct result *blank_result(const struct runner *runner, const struct sce
     return result;
 }
 
-/* Sets *output to the workers'. */
+/* In place of the verdict's last run. Sets *output to the workers'. */
+static bool run_and_judge(struct runner *runner, const struct run_plan *plan,
+                          struct verdict *verdict, char **output, GError **error)
+{
+    g_clear_pointer(&verdict->trace, trace_free);
+    run_free(verdict->run);
+    verdict->run = run_new(verdict->scenario);
+    progress_set_run(NULL);
+    bool ran = make_run(runner, plan, verdict->run, error);
+    g_free(*output);
+    *output = run_output_text(verdict->run);
+    return ran && (plan->waits_in_doubt ? verdict_reach_again : verdict_reach)(verdict, error);
+}
+
+/*
+ * Most workers generate ids, so to wait whenever an effect may be missing would slow most runs.
+ * Judging the run has shown which values are generated, and so whether it should have waited.
+ */
+static bool ended_too_soon(const struct verdict *verdict, const struct reference *reference)
+{
+    const struct run *run = verdict->run;
+    if (!run->ended_in_doubt || !verdict->cause || run->has_real_clock)
+        return false;
+    struct trace *trace = trace_new(run, run->stop);
+    bool lacks = judge_find_lack(trace, reference) != LACK_NONE;
+    trace_free(trace);
+    return lacks;
+}
+
 static bool reach_verdict(struct runner *runner, struct verdict *verdict, char **output,
                           GError **error)
 {
     struct run_plan plan = {.scenario = verdict->scenario};
-    if (!prepare_reference(runner, verdict, &plan, error))
+    if (!prepare_reference(runner, verdict, &plan, error) ||
+        !run_and_judge(runner, &plan, verdict, output, error))
         return false;
-    verdict->run = run_new(verdict->scenario);
-    progress_set_run(NULL);
-    bool ran = make_run(runner, &plan, verdict->run, error);
-    *output = run_output_text(verdict->run);
-    return ran && verdict_reach(verdict, error);
+    plan.waits_in_doubt = ended_too_soon(verdict, plan.reference);
+    return !plan.waits_in_doubt || run_and_judge(runner, &plan, verdict, output, error);
 }
 
 bool runner_run(struct runner *runner, const struct scenario *scenario, struct verdict *verdict,

@@ -16,6 +16,7 @@ struct run_plan {
     bool is_reference;
     struct reference_request request;  /* If it is. */
     const struct reference *reference; /* What it will be compared with, or NULL. */
+    bool waits_in_doubt;               /* It waits for an effect that may not be missing. */
 };
 
 /*

@@ -32,6 +32,7 @@ struct run {
     int64_t origin_ns;      /* When the scenario began, on the journal's clock. */
     enum ending ending;     /* Before any recovery. */
     bool has_real_clock;
+    bool ended_in_doubt; /* Whether an effect was still to come. */
 
     /* These follow one another, and may coincide. */
     struct run_mark measured; /* Where the expectations are measured. */

@@ -346,6 +346,31 @@ work(lambda order: once(order, "INSERT INTO outbox VALUES (%(id)s, 0)"))
     assert result.checks == checks, result.output
 
 
+@pytest.mark.parametrize("gives_up", [False, True])
+def test_a_row_that_waits_to_be_replaced_in_its_table_gets_time(tmp_path, gives_up):
+    source = f"""{PRELUDE}
+import threading
+def advance():
+    with connect() as db, db.cursor() as cursor:
+        cursor.execute("SELECT id FROM stages WHERE stage = 'queued'")
+        for (id,) in cursor.fetchall():
+            cursor.execute("DELETE FROM stages WHERE id = %s", id)
+            cursor.execute("INSERT INTO stages VALUES (%s, 'done')", id)
+        db.commit()
+def keep_advancing():
+    while True:
+        time.sleep(20)
+        advance() if {gives_up} else swallow(advance)
+threading.Thread(target=keep_advancing, daemon=True).start()
+work(lambda order: once(order, "INSERT INTO stages VALUES (%(id)s, 'queued')"))
+"""
+    schema = SCHEMA + "CREATE TABLE stages (id CHAR(9), stage CHAR(9), PRIMARY KEY (id, stage));"
+    faults = [{"sql": "DELETE", "fail": "deadlock", "times": "always"}]
+    scenario = with_worker(tmp_path, source, schema, faults=faults, messages=orders(2))
+    result = run(scenario, tmp_path, "--restart")
+    assert result.status == gives_up, result.output
+
+
 def test_a_message_may_be_dead_lettered_between_two_stages(tmp_path):
     source = f"""{PRELUDE}
 import threading
