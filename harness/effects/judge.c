@@ -148,6 +148,22 @@ static bool differs_at(const struct comparison *comparison, const char *destinat
     return false;
 }
 
+static void warn_of_order(struct judgement *judgement, const struct difference *difference)
+{
+    int message = difference->author.message;
+    if (difference->kind == DIFFERENCE_LACK && message != NO_MESSAGE &&
+        !judgement_shows_effect(judgement, message))
+        lines_add(judgement->warnings,
+                  "a message that another overtakes has no effect at all, not even on %s: a "
+                  "standard queue does not keep order, so new work may be dropped as old",
+                  difference->subject);
+    else if (difference->column)
+        lines_add(judgement->warnings,
+                  "%s depends on the order of the messages, which a standard queue does not "
+                  "keep: an old event may be overwriting a new one",
+                  difference->subject);
+}
+
 /* Drops the differences at each destination that is as in this other reference run. */
 static bool explain_by(struct inquiry *inquiry, struct comparison *comparison,
                        struct reference_request request)
@@ -162,12 +178,8 @@ static bool explain_by(struct inquiry *inquiry, struct comparison *comparison,
             differs_at(&other, difference->destination) ||
             (!request.extra_ns && order_shows_stale_write(comparison, difference)))
             continue;
-        if (!request.extra_ns && difference->column)
-            lines_add(inquiry->judgement->warnings,
-                      "%s depends on the order of the messages, which a standard queue does not "
-                      "keep: an old event may "
-                      "be overwriting a new one",
-                      difference->subject);
+        if (!request.extra_ns)
+            warn_of_order(inquiry->judgement, difference);
         g_array_remove_index(comparison->differences, i);
     }
     comparison_clear(&other);
