@@ -75,15 +75,23 @@ void run_add_output(struct run *run, const char *bytes, size_t size)
         g_string_erase(output, 0, (gssize)(output->len - 2 * kept));
 }
 
+/* NestJS and others colour their logs even in a pipe. */
+static char *plain_text(const char *bytes, gssize size)
+{
+    g_autofree char *text = g_utf8_make_valid(bytes, size);
+    g_autoptr(GRegex) colours = g_regex_new("\\e\\[[0-9;]*m", 0, 0, NULL);
+    return g_regex_replace_literal(colours, text, -1, 0, "", 0, NULL);
+}
+
 char *run_output_text(const struct run *run)
 {
     const GString *output = run->output;
     if (output->len <= OUTPUT_KEPT)
-        return g_utf8_make_valid(output->str, (gssize)output->len);
+        return plain_text(output->str, (gssize)output->len);
     const char *end = output->str + output->len;
     const char *line = memchr(end - OUTPUT_KEPT, '\n', OUTPUT_KEPT / 2);
     const char *start = line ? line + 1 : end - OUTPUT_KEPT;
-    return g_utf8_make_valid(start, end - start);
+    return plain_text(start, end - start);
 }
 
 void run_add_work_queue(struct run *run, const char *queue)

@@ -68,7 +68,7 @@ void run_add_output(struct run *run, const char *bytes, size_t size);
 /* Whether the output has contained this expected text. */
 bool run_printed(const struct run *run, const char *text);
 
-/* The last OUTPUT_KEPT bytes or so, as valid UTF-8. The caller frees it. */
+/* The last OUTPUT_KEPT bytes or so, as valid UTF-8 with no colours. The caller frees it. */
 #define OUTPUT_KEPT ((size_t)16 << 10)
 char *run_output_text(const struct run *run);
 

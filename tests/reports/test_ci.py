@@ -68,7 +68,7 @@ def test_threshold_on_one_shard_is_refused(tmp_path):
 
 HOSTILE_WORKER = r"""
 import os, sys, time, pymysql
-sys.stdout.buffer.write(b"</pre>]]>\x1b[2J\xff\xfe\x00 after the NUL\n")
+sys.stdout.buffer.write(b"</pre>]]>\x1b[2J\xff\xfe\x00 \x1b[1;32mafter\x1b[0m the NUL\n")
 sys.stdout.flush()
 env = os.environ
 database = pymysql.connect(host=env["MYSQL_HOST"], port=int(env["MYSQL_TCP_PORT"]),
