@@ -189,5 +189,5 @@ bench: tools ## Measure each figure beside its peer (BENCHES)
 
 .PHONY: soak
 soak: tools ## Repeat runs under CPU load, to show that results do not vary; explore the examples
-	@$(MAKE) -s $(PARALLEL) test-programs extra-programs
+	@$(MAKE) -s $(PARALLEL) test-programs extra-programs $(BUILD)/tests/supervisor/test_clock_sockets
 	@set -e; for script in tests/soak/*.py; do $(SCRIPT) $$script; done
