@@ -9,7 +9,7 @@ static enum role result_role(const struct request *request G_GNUC_UNUSED)
 static struct site_text result_site(const struct request *request, struct id_test ids G_GNUC_UNUSED)
 {
     return (struct site_text){g_strconcat("lambda: ", request->name, NULL),
-                              .label = g_strconcat("the Lambda ", request->name, NULL)};
+                              .label = g_strconcat("Lambda ", request->name, NULL)};
 }
 
 static char *describe(const struct request *request)

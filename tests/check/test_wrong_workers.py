@@ -157,6 +157,18 @@ def test_an_exit_is_put_down_to_the_failure_and_not_to_the_call_that_it_cut_shor
     assert "after a failed ChangeMessageVisibility" in result.only["warnings"][0]
 
 
+def test_an_exit_after_a_refused_login_names_the_connect(tmp_path):
+    refused = {"connect": "mysql", "fail": "too_many_connections"}
+    login = (
+        "import os, pymysql; "
+        "pymysql.connect(host=os.environ['MYSQL_HOST'], port=int(os.environ['MYSQL_TCP_PORT']), "
+        "user=os.environ['MYSQL_USER'], password=os.environ['MYSQL_PWD']).close()"
+    )
+    worker = f'python3 -c "{login}" && exec {SOUND}'
+    result = run(setup(PAID, faults=[refused], worker=worker), tmp_path)
+    assert "status 1 after a failed MySQL connect," in result.only["warnings"][0]
+
+
 def test_a_scenario_finds_a_handler_that_breaks_the_order_of_a_group(tmp_path):
     scenario = setup(
         *orders(3),

@@ -120,7 +120,7 @@ static enum role connect_role(const struct request *request G_GNUC_UNUSED)
 static struct site_text connect_site(const struct request *request G_GNUC_UNUSED,
                                      struct id_test ids G_GNUC_UNUSED)
 {
-    return (struct site_text){g_strdup("connect: mysql"), .label = g_strdup("the MySQL connect")};
+    return (struct site_text){g_strdup("connect: mysql"), .label = g_strdup("MySQL connect")};
 }
 
 static char *describe_connect(const struct request *request)
